@@ -1,0 +1,1 @@
+"""The `dermseg` command. Each subcommand imports what it needs when it runs."""

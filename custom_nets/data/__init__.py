@@ -1,0 +1,1 @@
+"""Find pairs in a layout, check them, split them and cache them."""

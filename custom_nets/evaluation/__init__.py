@@ -1,0 +1,1 @@
+"""Scores per case, intervals, paired tests and subgroups."""

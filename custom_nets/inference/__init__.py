@@ -1,0 +1,1 @@
+"""Photos in, results out, on ONNX Runtime or torch."""

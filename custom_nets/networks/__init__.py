@@ -1,0 +1,1 @@
+"""SkinFormer, MHA-UNet, their blocks and encoders, checkpoints and export."""

@@ -1,0 +1,1 @@
+"""The papers' building blocks, apart from the networks that use them."""

@@ -1,0 +1,46 @@
+"""The heads that turn a decoder's features into outlines and lesion presence."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class OutlineHead(nn.Module):
+    """Logits of one outline, or of three: tight, standard and generous, which are nested by construction."""
+
+    def __init__(self, width: int, styles: bool) -> None:
+        super().__init__()
+        self.styles = styles
+        self.conv = nn.Conv2d(width, 3 if styles else 1, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # In bfloat16 the logits would step visibly along an outline.
+        with torch.autocast(x.device.type, enabled=False):
+            logits = self.conv(x.to(self.conv.weight.dtype))
+        if not self.styles:
+            return logits
+        inward, standard, outward = logits.chunk(3, 1)
+        return torch.cat([standard - F.softplus(inward + 2), standard, standard + F.softplus(outward + 2)], 1)
+
+
+class PresenceHead(nn.Module):
+    """Is there a lesion at all? A logit from pooled features, fitted after training while they are frozen."""
+
+    def __init__(self, widths: Sequence[int], hidden: int = 64) -> None:
+        super().__init__()
+        inputs = 2 * sum(widths)
+        self.classify = nn.Sequential(
+            nn.BatchNorm1d(inputs), nn.Dropout(0.2), nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, 1)
+        )
+        self.requires_grad_(False)
+
+    @staticmethod
+    def pool(features: Sequence[Tensor]) -> Tensor:
+        """Each channel's mean, and its maximum, which a small lesion does not drown in."""
+        scales = [scale.detach() for scale in features]
+        return torch.cat([pooled for scale in scales for pooled in (scale.mean((2, 3)), scale.amax((2, 3)))], 1)
+
+    def forward(self, pooled: Tensor) -> Tensor:
+        return self.classify(pooled)[:, 0]

@@ -1,0 +1,1 @@
+"""Overlays, tables and the HTML pages."""
