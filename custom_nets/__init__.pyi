@@ -1,3 +1,4 @@
+from . import workflows as workflows
 from .errors import InputError as InputError
 from .inference.segmenter import Segmentation as Segmentation
 from .inference.segmenter import Segmenter as Segmenter

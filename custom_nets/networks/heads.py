@@ -18,7 +18,7 @@ class OutlineHead(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         # In bfloat16 the logits would step visibly along an outline.
         with torch.autocast(x.device.type, enabled=False):
-            logits = self.conv(x.to(self.conv.weight.dtype))
+            logits = self.conv(x.to(self.conv.weight.dtype)).contiguous()  # So few channels are slow when last.
         if not self.styles:
             return logits
         inward, standard, outward = logits.chunk(3, 1)

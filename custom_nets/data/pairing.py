@@ -1,0 +1,64 @@
+"""Pairs files by name, never by order: photos with masks, or truths with predictions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from custom_nets.data.discovery import Picture
+from custom_nets.imaging.pictures import stem
+
+
+@dataclass(frozen=True)
+class Pairing:
+    pairs: list[tuple[Picture, Picture]]
+    missing: list[Picture]  # Those for which no mask was found.
+    ambiguous: list[Picture]  # Those that could have several masks, or share one.
+    unused: list[Picture]  # Masks that nothing asked for.
+
+
+def pair_by_name(wanting: Sequence[Picture], masks: Sequence[Picture]) -> Pairing:
+    """A mask has its partner's stem, with or without an ending such as `_mask`. Folders settle equal stems."""
+    by_key: defaultdict[str, list[Picture]] = defaultdict(list)
+    for mask in masks:
+        for key in {mask.key, mask.bare_key}:
+            by_key[key].append(mask)
+
+    claims: defaultdict[Picture, list[tuple[tuple[int, ...], Picture]]] = defaultdict(list)
+    ambiguous = []
+    for picture in wanting:
+        named = by_key.get(picture.key) or (by_key.get(picture.bare_key, []) if picture.is_mask else [])
+        fits = {mask: _fit(picture, mask) for mask in named if len({picture.split, mask.split} - {None}) <= 1}
+        best = [mask for mask, fit in fits.items() if fit == max(fits.values())]
+        if len(best) == 1:
+            claims[best[0]].append((fits[best[0]], picture))
+        elif best:
+            ambiguous.append(picture)
+
+    paired = {}
+    for mask, claimants in claims.items():
+        closest = max(fit for fit, _ in claimants)
+        winners = [picture for fit, picture in claimants if fit == closest]
+        if len(winners) == 1:
+            paired[winners[0]] = mask
+        else:
+            ambiguous += winners
+    settled = {*paired, *ambiguous}
+    return Pairing(
+        [(picture, paired[picture]) for picture in wanting if picture in paired],
+        [picture for picture in wanting if picture not in settled],
+        ambiguous,
+        [mask for mask in masks if mask not in claims],
+    )
+
+
+def unique_names(pictures: Sequence[Picture]) -> list[str]:
+    """A short name for each: its stem; where that is shared, with its folders; and then with its extension."""
+    names = [stem(picture.path) for picture in pictures]
+    for longer in (lambda p: (p.relative.parent / stem(p.path)).as_posix(), lambda p: p.relative.as_posix()):
+        counts = Counter(name.casefold() for name in names)
+        names = [longer(p) if counts[name.casefold()] > 1 else name for p, name in zip(pictures, names, strict=True)]
+    return names
+
+
+def _fit(picture: Picture, mask: Picture) -> tuple[int, ...]:
+    return len(picture.context & mask.context), -len(picture.context ^ mask.context), picture.key == mask.key
