@@ -1,5 +1,6 @@
 """Writing files so that a kill or a full disk never leaves half of one, and where caches go."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -58,6 +59,11 @@ def stamp(path: Path) -> list[str | int]:
     return [str(path.resolve()), status.st_size, status.st_mtime_ns]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def cache_folder(kind: str) -> Path:
     """A folder in the user's cache, or under `DERMSEG_CACHE`. Anything in it can be deleted."""
     from platformdirs import user_cache_path
@@ -82,3 +88,8 @@ def exclusive(folder: Path) -> Iterator[None]:
 def has_content(folder: Path) -> bool:
     """Whether the folder holds anything but hidden files."""
     return folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())
+
+
+def require_new_folder(folder: Path) -> None:
+    if folder.is_file() or has_content(folder):
+        raise InputError(f"{folder} is not empty, and nothing is overwritten. Choose a new folder.")

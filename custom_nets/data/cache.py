@@ -3,22 +3,20 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
-from os import process_cpu_count
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from custom_nets.data.layouts import Case
-from custom_nets.errors import InputError, listed
+from custom_nets.errors import InputError
 from custom_nets.files import atomic, cache_folder, stamp
 from custom_nets.imaging.geometry import reduce_mask
 from custom_nets.imaging.hashing import picture_hash
 from custom_nets.imaging.masks import read_truth
 from custom_nets.imaging.photos import Size, read_photo
+from custom_nets.parallel import each_or_stop
 
 FORMAT_VERSION = 1  # Part of every key: raise it when reading or reducing changes.
 
@@ -39,25 +37,7 @@ class Reduced:
 
 def reduce_cases(cases: Sequence[Case], size: Size) -> list[Reduced]:
     """Stops, with the files named, if any photo or mask cannot be used."""
-    results = list(try_each(lambda case: reduce_case(case, size), cases, "Reading photos"))
-    if errors := [str(result) for result in results if isinstance(result, InputError)]:
-        raise InputError(errors[0] if len(errors) == 1 else f"{len(errors)} cases cannot be used: {listed(errors, 5)}")
-    return [result for result in results if isinstance(result, Reduced)]
-
-
-def try_each[T, R](work: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R | InputError]:
-    """`work` on every core, in order and with progress. A bad file gives its error in place of a result."""
-
-    def attempt(item: T) -> R | InputError:
-        try:
-            return work(item)
-        except InputError as error:
-            return error
-
-    workers = min(process_cpu_count() or 1, 8)
-    with ThreadPoolExecutor(workers) as pool:
-        results = pool.map(attempt, items, buffersize=4 * workers)
-        yield from tqdm(results, title, len(items), leave=False, unit="photo", disable=None, delay=1)
+    return each_or_stop(lambda case: reduce_case(case, size), cases, "Reading photos")
 
 
 def reduce_case(case: Case, size: Size) -> Reduced:

@@ -10,16 +10,19 @@ from pathlib import Path
 from custom_nets.errors import InputError
 from custom_nets.imaging.pictures import SUFFIXES, stem
 
-OUTPUT_MARKER = ".dermseg"  # In every folder of results that we write.
-MASK_WORDS = frozenset("mask masks label labels groundtruth gt truth segmentation segmentations annotations".split())
-PHOTO_WORDS = frozenset("image images img imgs photo photos input data".split())
+OUTPUT_MARKER = ".dermseg"  # In every folder of results that we write, beside some of these:
+OUTPUT_FOLDERS = ("masks", "probabilities", "explanations", "nifti", "dicom", "geojson", "report_files")
+MASK_WORDS = frozenset(
+    ["mask", "masks", "label", "labels", "groundtruth", "gt", "truth", "segmentation", "segmentations", "annotations"]
+)
+PHOTO_WORDS = frozenset(["image", "images", "img", "imgs", "photo", "photos", "input", "data"])
 SPLIT_WORDS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
 _FILLER = re.compile(r"(isic|isbi|part|task|v|)\d*|set|split|ground")
-_MASK_SUFFIX = re.compile(r"[_\-. ](segmentation|mask|lesion|seg|gt|label)$")
+_MASK_SUFFIX = re.compile(r"[_\-. ](segmentation|mask|lesion|seg|gt|label|pred|prediction)$", re.IGNORECASE)
 _JUNK_FILE = re.compile(r"_superpixels$|_attribute_")
 _JUNK_FOLDER = re.compile(r"\..*|__macosx|@eadir|imd\d+_roi")
 
@@ -31,6 +34,11 @@ class Picture:
     path: Path
     relative: Path
     is_mask: bool
+
+    @property
+    def name(self) -> str:
+        """The stem; a mask's without an ending such as `_segmentation`."""
+        return _MASK_SUFFIX.sub("", stem(self.path)) if self.is_mask else stem(self.path)
 
     @property
     def key(self) -> str:
@@ -52,7 +60,9 @@ class Picture:
     @property
     def context(self) -> frozenset[tuple[str, int]]:
         """The words of its folders, numbered where they repeat, which tell apart two files of one name."""
-        words = [w for folder in self.relative.parent.parts for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS]
+        words = [
+            w for folder in self.relative.parent.parts for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS
+        ]
         return frozenset((word, words[:index].count(word)) for index, word in enumerate(words))
 
 
@@ -68,10 +78,12 @@ def walk(root: Path) -> Iterator[Path]:
     seen: set[str] = set()
     for folder, folders, files in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen or (seen and OUTPUT_MARKER in folders):
+        if real in seen:
             folders.clear()
             continue
         seen.add(real)
+        if OUTPUT_MARKER in folders:
+            folders[:] = set(folders) - set(OUTPUT_FOLDERS)
         folders[:] = sorted(name for name in folders if not _JUNK_FOLDER.fullmatch(name.lower()))
         if Path(folder).name == "labels" and "original" in folders:
             folders.remove("original")  # MONAI Label keeps a model's unchecked proposals there.
@@ -80,7 +92,9 @@ def walk(root: Path) -> Iterator[Path]:
 
 def find_pictures(root: Path) -> list[Picture]:
     paths = [
-        path for path in walk(root) if path.name.lower().endswith(SUFFIXES) and not _JUNK_FILE.search(stem(path).lower())
+        path
+        for path in walk(root)
+        if path.name.lower().endswith(SUFFIXES) and not _JUNK_FILE.search(stem(path).lower())
     ]
     keys = {(path.parent, name_key(stem(path))) for path in paths}
     pictures = []

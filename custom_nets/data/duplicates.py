@@ -1,15 +1,22 @@
 """Finds one lesion's picture under two names: a copy, a recropped or recoloured one, or a second shot."""
 
+import hashlib
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft, ndimage
 
 from custom_nets.data.cache import Reduced
+from custom_nets.errors import InputError
+from custom_nets.files import cache_folder, read_json, write_json
 from custom_nets.imaging.geometry import resize_map
-from custom_nets.imaging.hashing import SAME_WITHIN_BITS, same_pictures
+from custom_nets.imaging.hashing import SAME_WITHIN_BITS, as_words, close_to
+from custom_nets.parallel import each_or_stop
 
+FORMAT_VERSION = 1  # Part of the cache key: raise it when the matching changes.
 SIDE = 96
 CANDIDATE_BITS = 100
 MOST_CANDIDATES = 8
@@ -19,22 +26,29 @@ SAME_TEXTURE = 0.3  # Among 13,000 look-alike pairs of ISIC 2017, different lesi
 
 def find_duplicates(first: Sequence[Reduced], second: Sequence[Reduced]) -> list[tuple[int, int]]:
     """Index pairs that show the same lesion. Similar hashes propose a pair, and matching skin texture confirms it."""
+    if not (first and second):
+        return []
+    key = json.dumps([FORMAT_VERSION, *([reduced.file.name for reduced in each] for each in (first, second))])
+    file = cache_folder("duplicates") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+    with suppress(InputError):
+        return [(ours, theirs) for ours, theirs in read_json(file)]
+    hashes = as_words([reduced.picture_hash for reduced in second])
 
-    @lru_cache(maxsize=512)
-    def spectra(reduced: Reduced, zooms: tuple[float, ...]) -> np.ndarray:
-        return texture_spectra(reduced.pixels()[:3], zooms)
+    @lru_cache(maxsize=4096)
+    def plain_spectrum(index: int) -> np.ndarray:
+        return texture_spectra(second[index].pixels()[:3], [1.0])
 
-    pairs, tried = [], dict.fromkeys(range(len(first)), 0)
-    hashes = [[reduced.picture_hash for reduced in each] for each in (first, second)]
-    for ours, theirs, bits in same_pictures(hashes[0], hashes[1], CANDIDATE_BITS):
-        if first[ours] is second[theirs]:
-            continue
-        tried[ours] += 1
-        if bits <= SAME_WITHIN_BITS or (
-            tried[ours] <= MOST_CANDIDATES
-            and texture_match(spectra(first[ours], ZOOMS), spectra(second[theirs], (1.0,))) > SAME_TEXTURE
-        ):
-            pairs.append((ours, theirs))
+    def matches(reduced: Reduced) -> list[int]:
+        close = close_to(as_words([reduced.picture_hash])[0], hashes, CANDIDATE_BITS)
+        close = [(index, bits) for index, bits in close if second[index] is not reduced]
+        doubtful = [index for index, bits in close[:MOST_CANDIDATES] if bits > SAME_WITHIN_BITS]
+        zoomed = texture_spectra(reduced.pixels()[:3], ZOOMS) if doubtful else np.empty(0)
+        confirmed = [index for index in doubtful if texture_match(zoomed, plain_spectrum(index)) > SAME_TEXTURE]
+        return [index for index, bits in close if bits <= SAME_WITHIN_BITS] + confirmed
+
+    found = each_or_stop(matches, first, "Looking for duplicates")
+    pairs = [(ours, theirs) for ours, each in enumerate(found) for theirs in each]
+    write_json(file, pairs)
     return pairs
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from custom_nets.data.discovery import Picture
-from custom_nets.imaging.pictures import stem
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,8 @@ def pair_by_name(wanting: Sequence[Picture], masks: Sequence[Picture]) -> Pairin
 
 def unique_names(pictures: Sequence[Picture]) -> list[str]:
     """A short name for each: its stem; where that is shared, with its folders; and then with its extension."""
-    names = [stem(picture.path) for picture in pictures]
-    for longer in (lambda p: (p.relative.parent / stem(p.path)).as_posix(), lambda p: p.relative.as_posix()):
+    names = [picture.name for picture in pictures]
+    for longer in (lambda p: (p.relative.parent / p.name).as_posix(), lambda p: p.relative.as_posix()):
         counts = Counter(name.casefold() for name in names)
         names = [longer(p) if counts[name.casefold()] > 1 else name for p, name in zip(pictures, names, strict=True)]
     return names

@@ -31,7 +31,9 @@ def assign_splits(cases: Sequence[Case], seed: int, validation_fraction: float) 
         training = [case for case in cases if case.split in (None, "train")]
         lesions = shuffled_lesions(training, seed)
         if len(lesions) < 2:
-            raise InputError(f"Training needs photos of two lesions at least, one to validate on; found {len(lesions)}.")
+            raise InputError(
+                f"Training needs photos of two lesions at least, one to validate on; found {len(lesions)}."
+            )
         for lesion in lesions[:-1]:
             held_out.update(lesion)
             if len(held_out) >= round(validation_fraction * len(training)):

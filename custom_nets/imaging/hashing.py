@@ -1,6 +1,6 @@
 """A picture hash that survives resizing and recompression, to find one photo under two names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,12 +18,12 @@ def picture_hash(pixels: np.ndarray) -> str:
     return np.packbits(spectrum > 1e-3).tobytes().hex()
 
 
-def same_pictures(
-    first: Sequence[str], second: Sequence[str], bits: int = SAME_WITHIN_BITS
-) -> Iterator[tuple[int, int, int]]:
-    """For hashes that differ in at most `bits`: their two indices and that difference, each hash's nearest first."""
-    ours, theirs = (np.frombuffer(bytes.fromhex("".join(each)), np.uint64).reshape(-1, 4) for each in (first, second))
-    for index, words in enumerate(ours):
-        distance = np.bitwise_count(theirs ^ words).sum(1)
-        for match in sorted(np.flatnonzero(distance <= bits), key=distance.__getitem__):
-            yield index, int(match), int(distance[match])
+def as_words(hashes: Sequence[str]) -> np.ndarray:
+    return np.frombuffer(bytes.fromhex("".join(hashes)), np.uint64).reshape(-1, 4)
+
+
+def close_to(words: np.ndarray, others: np.ndarray, bits: int = SAME_WITHIN_BITS) -> list[tuple[int, int]]:
+    """The index and distance of each of `others` that differs from this hash in at most `bits`, nearest first."""
+    distance = np.bitwise_count(others ^ words).sum(1)
+    close = np.flatnonzero(distance <= bits)
+    return [(int(index), int(distance[index])) for index in close[distance[close].argsort(kind="stable")]]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from custom_nets.errors import InputError
 from custom_nets.files import atomic
-from custom_nets.imaging.geometry import reduce_mask
+from custom_nets.imaging.geometry import enlarge_mask, reduce_mask
 from custom_nets.imaging.photos import Photo
 from custom_nets.imaging.pictures import open_picture, orientation, upright
 
@@ -43,6 +43,11 @@ def read_truth(path: Path, photo: Photo | None = None) -> np.ndarray:
             "A mask must have its photo's size."
         )
     return fitting[0] if len(fitting) == 1 else _on_the_lesion(path, photo, *fitting)
+
+
+def write_outline(path: Path, logits: np.ndarray, size: tuple[int, int]) -> None:
+    """The mask of positive logits at `size`, as a PNG of 0 and 255."""
+    write_grey(path, enlarge_mask(logits, size))
 
 
 def write_grey(path: Path, values: np.ndarray) -> None:

@@ -1,7 +1,7 @@
 """The one way in for a photo: reduced decoding, EXIF orientation, sRGB and the aspect ratio are settled here."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,13 @@ def read_photo(source: PhotoSource, size: Size = DEFAULT_SIZE) -> Photo:
         return _reduce(image, size, may_draft=True)
 
 
+def with_spacing(photo: Photo, spacing_mm: float | None) -> Photo:
+    """The photo with a user's pixel spacing, unless its file gave one."""
+    if spacing_mm is not None and not spacing_mm > 0:
+        raise InputError(f"A pixel spacing is a positive number of millimetres, not {spacing_mm}.")
+    return replace(photo, spacing_mm=(spacing_mm, spacing_mm)) if spacing_mm and not photo.spacing_mm else photo
+
+
 def scale_pixels(values: Any, scaling: str) -> Any:
     """Float pixels from 0 to 255, as an array or tensor (..., 3, H, W), scaled for a network.
 
@@ -48,7 +55,11 @@ def scale_pixels(values: Any, scaling: str) -> Any:
     if scaling == "unit":
         return values / 255
     axes = (-3, -2, -1)
-    low, high = (values.min(axes), values.max(axes)) if isinstance(values, np.ndarray) else (values.amin(axes), values.amax(axes))
+    low, high = (
+        (values.min(axes), values.max(axes))
+        if isinstance(values, np.ndarray)
+        else (values.amin(axes), values.amax(axes))
+    )
     low, high = low[..., None, None, None], high[..., None, None, None]
     return (values - low) * (255 / (high - low + (high == low)))
 
@@ -67,7 +78,9 @@ def _reduce(image: Image.Image, size: Size, may_draft: bool) -> Photo:
     image = _eight_bit(image)
     if drafted:
         image = image.resize(reduced, Image.Resampling.BILINEAR, drafted[1])
-    image = upright(image, turn).resize((reduced[::order][0], reduced[::order][1]), Image.Resampling.BILINEAR, None, 1.5)
+    image = upright(image, turn).resize(
+        (reduced[::order][0], reduced[::order][1]), Image.Resampling.BILINEAR, None, 1.5
+    )
     preview = _srgb(image, info.get("icc_profile"))
     preview.info = {}  # EXIF and the like must not follow the pixels into anything that we write.
     pixels = np.asarray(preview.resize(size[::-1], Image.Resampling.BILINEAR)).transpose(2, 0, 1)

@@ -1,5 +1,6 @@
 """Opening a picture file of any supported format, photo or mask, as a Pillow image."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,10 @@ TURNS = {
 
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+# A name such as `1` means nothing outside its folder; these name the same photo everywhere.
+PUBLIC_ID = re.compile(r"ISIC_\d{7}|IMD\d{3}", re.IGNORECASE)
 
 
 def stem(path: Path) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from custom_nets.errors import InputError
-from custom_nets.networks.heads import PresenceHead
+from custom_nets.networks.heads import OutlineHead, PresenceHead
 
 
 class LesionNetwork(nn.Module):
     stride: int
+    head: OutlineHead
     presence: PresenceHead | None
 
     def forward(self, image: Tensor) -> Tensor:

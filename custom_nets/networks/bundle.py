@@ -1,14 +1,15 @@
 """A bundle on disk, read as plain data: nothing here evaluates a config or imports torch."""
 
+import hashlib
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from custom_nets.analysis.model_info import ModelInfo
 from custom_nets.errors import InputError
-from custom_nets.files import PathLike, atomic, read_json, write_bytes, write_json
+from custom_nets.files import PathLike, atomic, cache_folder, file_digest, read_json, write_bytes, write_json
 
 SHIPPED = ("skinformer", "mha_unet")
 METADATA = Path("configs/metadata.json")
@@ -22,10 +23,20 @@ class Bundle:
 
     @classmethod
     def find(cls, model: PathLike) -> Self:
-        """A shipped bundle by its name, or any bundle by its folder."""
+        """A shipped bundle by its name, or any bundle by its folder or zip file."""
         if isinstance(model, str) and model in SHIPPED:
             package = Path(__file__).parents[1]  # The bundles are inside it in a wheel, and beside it in a checkout.
             return cls((package if (package / "bundles").is_dir() else package.parent) / "bundles" / model)
+        if Path(model).suffix.lower() == ".zip" and Path(model).is_file():
+            from custom_nets.archives import unpack
+
+            folder = cache_folder("bundles") / file_digest(Path(model))[:32]
+            if not folder.exists():
+                unpack(Path(model), folder)
+            roots = [root for root in (folder, *folder.iterdir()) if (root / METADATA).is_file()]
+            if len(roots) != 1:
+                raise InputError(f"{model} is not a zipped bundle: it must hold one {METADATA.as_posix()}.")
+            return cls(roots[0])
         if not (Path(model) / METADATA).is_file():
             raise InputError(
                 f"{model} is not a model. Give {' or '.join(SHIPPED)}, a finished run's folder or an exported file."
@@ -35,6 +46,21 @@ class Bundle:
     @property
     def weights(self) -> Path:
         return self.root / WEIGHTS
+
+    @property
+    def weights_size(self) -> int:
+        if not self.weights.is_file():
+            raise InputError(f"{self.root} has no {WEIGHTS.as_posix()}.")
+        return self.weights.stat().st_size
+
+    @cached_property
+    def weights_digest(self) -> str:
+        return file_digest(self.weights)
+
+    @property
+    def digest(self) -> str:
+        """Changes with anything that changes a mask."""
+        return hashlib.sha256(f"{self.weights_digest} {replace(self.info, training_photos=())}".encode()).hexdigest()
 
     @cached_property
     def metadata(self) -> dict[str, Any]:

@@ -19,12 +19,20 @@ from custom_nets.networks.skinformer import SkinFormer
 def read_checkpoint(path: Path) -> dict[str, Any]:
     # Training scripts, the MHA-UNet authors' among them, keep a NumPy loss beside the weights. It is only data.
     scalar = np.float64(0).__reduce__()[0]
-    numbers = [scalar, (scalar, "numpy.core.multiarray.scalar"), np.dtype, np.dtypes.Float64DType, np.dtypes.Float32DType]
+    numbers = [
+        scalar,
+        (scalar, "numpy.core.multiarray.scalar"),
+        np.dtype,
+        np.dtypes.Float64DType,
+        np.dtypes.Float32DType,
+    ]
     try:
         with torch.serialization.safe_globals(numbers):  # type: ignore[arg-type]
             stored = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
-        raise InputError(f"{path} is not a checkpoint of plain tensors. It was not loaded: it could run code.") from None
+        raise InputError(
+            f"{path} is not a checkpoint of plain tensors. It was not loaded: it could run code."
+        ) from None
     except (OSError, RuntimeError, EOFError, KeyError) as error:
         raise InputError(f"{path} cannot be read as a checkpoint: {str(error).splitlines()[:1]}") from None
     if not isinstance(stored, dict):

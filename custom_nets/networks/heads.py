@@ -24,6 +24,12 @@ class OutlineHead(nn.Module):
         inward, standard, outward = logits.chunk(3, 1)
         return torch.cat([standard - F.softplus(inward + 2), standard, standard + F.softplus(outward + 2)], 1)
 
+    @torch.no_grad()
+    def shift(self, logits: float) -> None:
+        """Moves every outline outwards, for good, by adding to its logits."""
+        assert self.conv.bias is not None
+        self.conv.bias[self.conv.out_channels // 2] += logits
+
 
 class PresenceHead(nn.Module):
     """Is there a lesion at all? A logit from pooled features, fitted after training while they are frozen."""

@@ -11,6 +11,8 @@ from .calibrator import Calibrator as Calibrator
 from .datasets import Batches as Batches
 from .datasets import LabelledPhotos as LabelledPhotos
 from .datasets import split_cases as split_cases
+from .evaluating import ScoreWriter as ScoreWriter
+from .evaluating import evaluation_cases as evaluation_cases
 from .hardware import best_device as best_device
 from .hardware import for_training as for_training
 from .hardware import rank as rank
@@ -20,9 +22,16 @@ from .losses import OutlineLoss as OutlineLoss
 from .optimising import WeightAverage as WeightAverage
 from .optimising import parameter_groups as parameter_groups
 from .optimising import starting_network as starting_network
+from .photo_evaluator import LoadPhotod as LoadPhotod
+from .photo_evaluator import MaskAsPredd as MaskAsPredd
+from .photo_evaluator import PhotoBatches as PhotoBatches
+from .photo_evaluator import PhotoEvaluator as PhotoEvaluator
+from .photo_evaluator import Segmentd as Segmentd
+from .photo_evaluator import trained_network as trained_network
 from .progress import Progress as Progress
 from .resuming import Checkpoints as Checkpoints
 from .run_folder import RunFolder as RunFolder
+from .segmenting import ResultsWriter as ResultsWriter
 from .settings import bundle_root as bundle_root
 from .settings import check_settings as check_settings
 from .steps import AllOutputsInferer as AllOutputsInferer

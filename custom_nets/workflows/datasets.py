@@ -39,7 +39,9 @@ def split_cases(
 def as_cases(data: DataList, split: str) -> list[Case]:
     """Also takes MONAI's usual data list, of `image` and `label` paths."""
     return [
-        item if isinstance(item, Case) else Case(stem(Path(item["image"])), Path(item["image"]), Path(item["label"]), split)
+        item
+        if isinstance(item, Case)
+        else Case(stem(Path(item["image"])), Path(item["image"]), Path(item["label"]), split)
         for item in data
     ]
 
@@ -91,7 +93,9 @@ class Batches:
         self.dataset, self.device, self.seed = dataset, torch.device(device), seed
         if len(dataset) < world_size():
             raise InputError(f"{world_size()} processes cannot share {len(dataset)} photos. Start fewer.")
-        self.share = len(dataset) // world_size() if seed is not None else len(range(rank(), len(dataset), world_size()))
+        self.share = (
+            len(dataset) // world_size() if seed is not None else len(range(rank(), len(dataset), world_size()))
+        )
         self.batch_size = min(batch_size, self.share)
         self.epoch = 0
         fits = self.device.type != "cuda" or dataset.pixels.nbytes < torch.cuda.mem_get_info(self.device)[0] / 3

@@ -3,6 +3,8 @@
 import ctypes
 import os
 import platform
+from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import distributed, nn
@@ -44,6 +46,19 @@ def gather[T](value: T) -> list[T]:
     if world_size() > 1:
         distributed.all_gather_object(values, value)
     return values
+
+
+def on_first_process[T](work: Callable[[], T]) -> T:
+    """Only the first process does the work. All get its result, or its error."""
+    outcome: T | InputError | None = None
+    if rank() == 0:
+        try:
+            outcome = work()
+        except InputError as error:
+            outcome = error
+    if isinstance(outcome := gather(outcome)[0], InputError):
+        raise outcome
+    return cast(T, outcome)
 
 
 def training_dtype(device: torch.device | str, precision: str) -> torch.dtype:

@@ -54,4 +54,6 @@ class WeightAverage:
 
     def _update(self, engine: Engine) -> None:
         steps = engine.state.iteration - 1
-        torch._foreach_lerp_(self._ours, self._theirs, 1 - min(self.decay, steps / (steps + 9)))  # Short runs forget fast.
+        torch._foreach_lerp_(
+            self._ours, self._theirs, 1 - min(self.decay, steps / (steps + 9))
+        )  # Short runs forget fast.

@@ -10,13 +10,15 @@ from typing import Any
 import yaml
 
 from custom_nets.analysis.model_info import ModelInfo
+from custom_nets.data.outputs import differences
 from custom_nets.data.splits import write_split
 from custom_nets.errors import InputError, listed
 from custom_nets.files import PathLike, check_format, exclusive, has_content, read_json, write_json
 from custom_nets.networks.bundle import METADATA, Bundle
 from custom_nets.networks.checkpoints import load_weights, stored_weights, to_bytes
+from custom_nets.workflows.calibrator import Calibrator
 from custom_nets.workflows.datasets import LabelledPhotos
-from custom_nets.workflows.hardware import gather, rank, world_size
+from custom_nets.workflows.hardware import on_first_process, rank, world_size
 from custom_nets.workflows.resuming import Checkpoints
 from custom_nets.workflows.settings import current_workflow, resolved
 
@@ -37,17 +39,11 @@ class RunFolder:
 
     def open(self, training: LabelledPhotos, validation: LabelledPhotos) -> None:
         self.training, self.validation = training, validation
-        problem = None
-        if rank() == 0:
-            try:
-                self._claim()
-            except InputError as error:
-                self._held.close()
-                problem = str(error)
-        if problem := gather(problem)[0]:
-            raise InputError(problem)
+        on_first_process(self._claim)
 
-    def publish(self, checkpoints: Checkpoints, calibrator: Any, half: bool, parent: PathLike | None = None) -> None:
+    def publish(
+        self, checkpoints: Checkpoints, calibrator: Calibrator, half: bool, parent: PathLike | None = None
+    ) -> None:
         """Calibrates the best weights, as they will be stored, and writes the bundle."""
         with self._held:
             if rank() > 0:
@@ -55,12 +51,13 @@ class RunFolder:
             network = load_weights(checkpoints.best, checkpoints.best_file)
             network.load_state_dict(stored_weights(network, half))
             photos = [f"{reduced.picture_hash} {reduced.case.name}" for reduced in self.training.reduced]
-            inherited = Bundle.find(parent).info.training_photos if parent else ()
+            inherited = Bundle(Path(parent)).info if parent else ModelInfo({}, self.training.size)
             info = ModelInfo(
                 {key: value for key, value in resolved("network_def").items() if key != "pretrained"},
                 self.training.size,
                 calibrator.scaling,
-                training_photos=tuple(dict.fromkeys([*inherited, *photos])),
+                inherited.calibration,
+                tuple(dict.fromkeys([*inherited.training_photos, *photos])),
             )
             info, findings = calibrator.fit(network, info, self.training, self.validation)
             card = self._card(checkpoints, findings, parent is not None)
@@ -81,7 +78,7 @@ class RunFolder:
         if (self.folder / "training" / "last.pt").exists():
             stored = read_json(self._record)
             check_format(stored, FORMAT_VERSION, self._record)
-            if changed := [key for key in settings | stored["settings"] if settings.get(key) != stored["settings"].get(key)]:
+            if changed := differences(settings, stored["settings"]):
                 raise InputError(
                     f"{self.folder} holds an unfinished run that differs in: {listed(changed)}. "
                     "Repeat its command to resume it, or choose a new --output_dir."

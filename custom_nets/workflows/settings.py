@@ -25,7 +25,9 @@ _LITERALS = {"true": True, "false": False, "null": None}
 def current_workflow() -> ConfigWorkflow:
     frame = inspect.currentframe()
     while frame:
-        if frame.f_code.co_varnames[:1] == ("self",) and isinstance(found := frame.f_locals.get("self"), ConfigWorkflow):
+        if frame.f_code.co_varnames[:1] == ("self",) and isinstance(
+            found := frame.f_locals.get("self"), ConfigWorkflow
+        ):
             return found
         frame = frame.f_back
     raise InputError("Set `bundle_root`: it has a default only under `monai.bundle run` or a ConfigWorkflow.")

@@ -1,0 +1,70 @@
+"""EICA, MHA-UNet's explainable lesion-or-not rule (arXiv 2311.15625, section 3.4), which needs no negative image."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import ndimage
+
+from custom_nets.analysis.calibration import OrderTest
+from custom_nets.analysis.outlines import sigmoid
+from custom_nets.errors import InputError
+from custom_nets.imaging.geometry import resize_map
+
+QUADRANTS = {"upper left": (0, 0), "upper right": (0, 1), "lower left": (1, 0), "lower right": (1, 1)}
+_LIT = 226 / 255  # Times 255 and truncated, above 225.
+PUBLISHED_RULE = (
+    OrderTest(1, 0, ("upper left", "upper right"), _LIT),
+    OrderTest(2, 0, ("lower right",), _LIT),
+    OrderTest(4, 0, ("upper right",), _LIT),
+    OrderTest(5, 0, ("upper left", "lower left"), _LIT),
+)
+MISSED_PER_ORDER = 0.02  # The orders fail together, so all five miss little more than one does.
+
+
+def quadrant_peak(maps: np.ndarray, quadrant: str) -> np.ndarray:
+    (row, column), height, width = QUADRANTS[quadrant], maps.shape[-2] // 2, maps.shape[-1] // 2
+    return maps[..., row * height : (row + 1) * height, column * width : (column + 1) * width].max((-2, -1))
+
+
+def order_map(branches: np.ndarray, orders: Sequence[int], order: int, channel: int = 0) -> np.ndarray:
+    """One map from the network's `orders` output, (orders, C, h, w), whose first axis follows `orders`."""
+    if order not in orders:
+        raise InputError(f"EICA's rule needs order {order}, and this network has only orders {list(orders)}.")
+    return sigmoid(branches[list(orders).index(order), channel].astype(np.float64))
+
+
+def lit_quadrants(branches: np.ndarray, orders: Sequence[int], test: OrderTest) -> list[str]:
+    values = order_map(branches, orders, test.order, test.channel)
+    return [quadrant for quadrant in test.quadrants if quadrant_peak(values, quadrant) >= test.threshold]
+
+
+def finds_lesion(branches: np.ndarray, orders: Sequence[int], rule: Sequence[OrderTest]) -> bool:
+    return all([lit_quadrants(branches, orders, test) for test in rule])  # noqa: C419  Every order must be present.
+
+
+def derive_rule(branches: np.ndarray, masks: np.ndarray, orders: Sequence[int]) -> tuple[OrderTest, ...]:
+    """A rule from photos of lesions alone: (N, orders, C, h, w) branch outputs and their (N, H, W) masks.
+
+    Each order reads the channel that is highest on the lesion compared with the rest of the same photos, in the
+    fewest quadrants that do as well as all four, at the threshold that nearly all of these photos reach.
+    """
+    cover = np.stack([resize_map(mask.astype(np.float32), branches.shape[-2:]) for mask in masks])
+    near = ndimage.maximum_filter(cover, (1, 3, 3)) > 0.02
+    with_skin = ~near.all((1, 2))
+    rule = []
+    for order, maps in zip(orders, np.moveaxis(branches, 1, 0), strict=True):
+        on = np.where(near[:, None], maps, -np.inf).max((2, 3))
+        off = np.where(near[:, None], -np.inf, maps)[with_skin].max((2, 3)) if with_skin.any() else maps.min((2, 3))
+        margin = np.quantile(on, MISSED_PER_ORDER, 0, method="lower") - np.quantile(off, 0.9, 0)
+        channel = int((margin / (maps.std((0, 2, 3)) + 1e-6)).argmax())
+        peaks = {quadrant: quadrant_peak(maps[:, channel], quadrant) for quadrant in QUADRANTS}
+        thresholds = {
+            chosen: float(np.quantile(np.max([peaks[quadrant] for quadrant in chosen], 0), MISSED_PER_ORDER))
+            for count in range(1, 5)
+            for chosen in combinations(QUADRANTS, count)
+        }
+        enough = thresholds[tuple(QUADRANTS)] - 0.02 * maps[:, channel].std()
+        quadrants = next(chosen for chosen, threshold in thresholds.items() if threshold >= enough)
+        rule.append(OrderTest(order, channel, quadrants, float(sigmoid(thresholds[quadrants]))))
+    return tuple(rule)

@@ -1,0 +1,3 @@
+from custom_nets.cli.main import main
+
+main()

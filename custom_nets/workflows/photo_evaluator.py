@@ -1,0 +1,110 @@
+"""The engine and transforms of the `inference` and `evaluation` configs. Each step calls what the command calls."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import batched
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from monai.data import Dataset
+from monai.engines import IterationEvents, SupervisedEvaluator
+from monai.transforms import Transform
+from torch import nn
+
+from custom_nets.analysis.outlines import check_style
+from custom_nets.analysis.segmentation import Segmentation
+from custom_nets.errors import InputError, users_mistake
+from custom_nets.files import PathLike
+from custom_nets.imaging.photos import read_photo, scale_pixels, with_spacing
+from custom_nets.networks.bundle import Bundle
+from custom_nets.networks.checkpoints import load_weights
+from custom_nets.parallel import try_each
+from custom_nets.workflows.hardware import rank, world_size
+from custom_nets.workflows.steps import placed
+
+type Item = dict[Hashable, Any]
+
+
+def trained_network(network: nn.Module, bundle_root: PathLike, device: torch.device | str) -> nn.Module:
+    """The network with its bundle's weights, which must fit exactly."""
+    return placed(load_weights(network, Bundle.find(bundle_root).weights), device).eval()
+
+
+class LoadPhotod(Transform):
+    """Replaces the path under `image` by the network's input, and keeps the reduced photo under `photo`."""
+
+    def __init__(self, bundle_root: PathLike, spacing_mm: float | None = None) -> None:
+        self.info, self.spacing_mm = Bundle.find(bundle_root).info, spacing_mm
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> Item:
+        photo = with_spacing(read_photo(Path(data["image"]), self.info.input_size), self.spacing_mm)
+        image = torch.from_numpy(scale_pixels(photo.pixels.astype(np.float32), self.info.scaling))
+        return {**data, "image": image, "photo": photo}
+
+
+class Segmentd(Transform):
+    """Turns the network's outputs under `pred` into a `segmentation`."""
+
+    def __init__(self, bundle_root: PathLike, outline: str = "standard") -> None:
+        self.info, self.outline = Bundle.find(bundle_root).info, check_style(outline)
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> Item:
+        outputs = {name: torch.as_tensor(value).cpu().numpy() for name, value in data["pred"].items()}
+        return {**data, "segmentation": Segmentation(data["photo"], outputs, self.info, self.outline)}
+
+
+class MaskAsPredd(Transform):
+    """Puts the mask under `pred` as MONAI's writers and MONAI Label take it: 0 and 1, width first."""
+
+    def __init__(self, only_with: str = "image_path") -> None:
+        self.only_with = only_with
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> Item:
+        if self.only_with not in data:  # Our own handlers write from the `segmentation`, with no full-size copy.
+            return dict(data)
+        return {**data, "pred": data["segmentation"].mask.view(np.uint8).T}
+
+
+class PhotoBatches:
+    """This process's share of a data set, read on every core, in lists. A bad photo comes with an `error`."""
+
+    def __init__(self, dataset: Dataset, batch_size: int) -> None:
+        self.dataset, self.batch_size = dataset, batch_size
+        self.indices = range(rank(), len(dataset), world_size())
+
+    def __len__(self) -> int:
+        return -(-len(self.indices) // self.batch_size)
+
+    def __iter__(self) -> Iterator[tuple[Item, ...]]:
+        yield from batched(try_each(self._read, self.indices, "Segmenting"), self.batch_size, strict=False)  # type: ignore[arg-type]
+
+    def _read(self, index: int) -> Item:
+        item = self.dataset.data[index]
+        try:
+            for transform in self.dataset.transform.transforms:  # Compose would log a traceback for each bad photo.
+                item = transform(item)
+        except InputError as error:
+            return {**item, "error": InputError(users_mistake(error))}
+        return item
+
+
+class PhotoEvaluator(SupervisedEvaluator):
+    """Runs lists of photos of any sizes. Its output is the same list, postprocessed, bad photos included."""
+
+    def __init__(self, postprocessing: Transform, **arguments: Any) -> None:
+        super().__init__(decollate=False, **arguments)
+        self.postprocess = postprocessing
+
+    def _iteration(self, engine: SupervisedEvaluator, batchdata: Sequence[Item]) -> Any:  # type: ignore[override]
+        items = list(batchdata)
+        if readable := [index for index, item in enumerate(items) if "error" not in item]:
+            images = torch.stack([items[index]["image"] for index in readable]).to(engine.state.device)
+            with engine.mode(engine.network):
+                outputs = engine.inferer(images.contiguous(memory_format=torch.channels_last), engine.network)
+            for row, index in enumerate(readable):
+                items[index] = self.postprocess({**items[index], "pred": {k: v[row] for k, v in outputs.items()}})
+        engine.state.output = items
+        engine.fire_event(IterationEvents.FORWARD_COMPLETED)
+        engine.fire_event(IterationEvents.MODEL_COMPLETED)
+        return items
