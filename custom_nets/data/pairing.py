@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from custom_nets.data.discovery import Picture
+from custom_nets.data.discovery import Picture, name_key
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,10 @@ class Pairing:
 
 
 def pair_by_name(wanting: Sequence[Picture], masks: Sequence[Picture]) -> Pairing:
-    """A mask has its partner's stem, with or without an ending such as `_mask`. Folders settle equal stems."""
+    """A mask has its partner's stem, with or without an ending such as `_mask`.
+
+    Equal stems are told apart by their folders, or by a mask that has the whole name, as `a.jpg_mask.png` does.
+    """
     by_key: defaultdict[str, list[Picture]] = defaultdict(list)
     for mask in masks:
         for key in {mask.key, mask.bare_key}:
@@ -25,7 +28,8 @@ def pair_by_name(wanting: Sequence[Picture], masks: Sequence[Picture]) -> Pairin
     claims: defaultdict[Picture, list[tuple[tuple[int, ...], Picture]]] = defaultdict(list)
     ambiguous = []
     for picture in wanting:
-        named = by_key.get(picture.key) or (by_key.get(picture.bare_key, []) if picture.is_mask else [])
+        keys = [name_key(picture.path.name), picture.key, *[picture.bare_key] * picture.is_mask]
+        named = next((by_key[key] for key in keys if key in by_key), [])
         fits = {mask: _fit(picture, mask) for mask in named if len({picture.split, mask.split} - {None}) <= 1}
         best = [mask for mask, fit in fits.items() if fit == max(fits.values())]
         if len(best) == 1:

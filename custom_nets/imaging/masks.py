@@ -6,10 +6,11 @@ import numpy as np
 from PIL import Image
 
 from custom_nets.errors import InputError
-from custom_nets.files import atomic
-from custom_nets.imaging.geometry import enlarge_mask, reduce_mask
+from custom_nets.files import write_bytes
+from custom_nets.imaging.geometry import mask_runs, reduce_mask
 from custom_nets.imaging.photos import Photo
 from custom_nets.imaging.pictures import open_picture, orientation, upright
+from custom_nets.imaging.png import SOFTWARE, grey_png, mask_png
 
 CLASS_SHARE = 0.002  # A flat area of a third value this large is a class, not a soft edge.
 
@@ -34,8 +35,11 @@ def read_truth(path: Path, photo: Photo | None = None) -> np.ndarray:
         raise InputError(f"{path} looks inverted: white surrounds a black area. Save the lesion as white on black.")
     if photo is None:
         return mask
-    # Some annotation tools apply a photo's EXIF turn and others do not.
-    candidates = [mask] if photo.turn == 1 else [mask, np.asarray(upright(Image.fromarray(mask), photo.turn))]
+    candidates = [mask]
+    if photo.turn != 1:  # Some annotation tools apply a photo's EXIF turn and others do not. Ours are upright.
+        with open_picture(path) as image:
+            if image.info.get("Software") != SOFTWARE and orientation(image) == 1:
+                candidates.append(np.asarray(upright(Image.fromarray(mask), photo.turn)))
     fitting = [candidate for candidate in candidates if candidate.shape == photo.size]
     if not fitting:
         raise InputError(
@@ -47,14 +51,12 @@ def read_truth(path: Path, photo: Photo | None = None) -> np.ndarray:
 
 def write_outline(path: Path, logits: np.ndarray, size: tuple[int, int]) -> None:
     """The mask of positive logits at `size`, as a PNG of 0 and 255."""
-    write_grey(path, enlarge_mask(logits, size))
+    write_bytes(path, mask_png(mask_runs(logits, size), size))
 
 
 def write_grey(path: Path, values: np.ndarray) -> None:
     """A bool mask as a PNG of 0 and 255, or uint8 values as they are."""
-    grey = values.view(np.uint8) * np.uint8(255) if values.dtype == bool else values
-    with atomic(path) as partial:
-        Image.fromarray(grey).save(partial, "PNG", compress_level=1)
+    write_bytes(path, grey_png(values.view(np.uint8) * np.uint8(255) if values.dtype == bool else values))
 
 
 def _values(image: Image.Image) -> np.ndarray:

@@ -40,6 +40,12 @@ def read_photo(source: PhotoSource, size: Size = DEFAULT_SIZE) -> Photo:
         return _reduce(image, size, may_draft=True)
 
 
+def read_whole_photo(path: Path) -> Image.Image:
+    """The upright sRGB photo at its own size, for a viewer that cannot open the file as we do."""
+    with open_picture(path) as image:
+        return _srgb(upright(_eight_bit(image), orientation(image)), image.info.get("icc_profile"))
+
+
 def with_spacing(photo: Photo, spacing_mm: float | None) -> Photo:
     """The photo with a user's pixel spacing, unless its file gave one."""
     if spacing_mm is not None and not spacing_mm > 0:
@@ -82,7 +88,6 @@ def _reduce(image: Image.Image, size: Size, may_draft: bool) -> Photo:
         (reduced[::order][0], reduced[::order][1]), Image.Resampling.BILINEAR, None, 1.5
     )
     preview = _srgb(image, info.get("icc_profile"))
-    preview.info = {}  # EXIF and the like must not follow the pixels into anything that we write.
     pixels = np.asarray(preview.resize(size[::-1], Image.Resampling.BILINEAR)).transpose(2, 0, 1)
     return Photo(preview, np.ascontiguousarray(pixels), (height, width), turn, info.get("spacing_mm"))
 
@@ -116,7 +121,9 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     transform = _colour_transform(profile, image.mode) if profile else None
-    return transform.apply(image) if transform else image.convert("RGB")
+    converted = transform.apply(image) if transform else image.convert("RGB")
+    converted.info = {}  # EXIF and the like must not follow the pixels into anything that we write.
+    return converted
 
 
 @lru_cache(maxsize=16)

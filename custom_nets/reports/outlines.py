@@ -17,14 +17,14 @@ def geojson(result: Segmentation) -> dict[str, Any]:
             "geometry": {"type": "Polygon", "coordinates": [_distinct(ring).tolist() for ring in region]},
             "properties": properties,
         }
-        for region in _regions(result)
+        for region in _regions(result.logits, result.photo.size)
     ]
     return {"type": "FeatureCollection", "features": features}
 
 
-def outer_rings(result: Segmentation) -> list[np.ndarray]:
+def outer_rings(logits: np.ndarray, size: tuple[int, int]) -> list[np.ndarray]:
     """Each region's open ring of (x, y), for formats that have no holes."""
-    return [_distinct(region[0])[:-1] for region in _regions(result)]
+    return [_distinct(region[0])[:-1] for region in _regions(logits, size)]
 
 
 def coco(rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
@@ -43,8 +43,8 @@ def coco(rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     return {"info": {}, "images": images, "annotations": annotations, "categories": [{"id": 1, "name": "lesion"}]}
 
 
-def _regions(result: Segmentation) -> list[list[np.ndarray]]:
-    regions = polygons(result.logits, result.photo.size)
+def _regions(logits: np.ndarray, size: tuple[int, int]) -> list[list[np.ndarray]]:
+    regions = polygons(logits, size)
     return [kept for region in regions if (kept := [ring for ring in region if abs(ring_area(ring)) >= 1])]
 
 

@@ -150,7 +150,7 @@ class Results:
         if "geojson" in options.formats:
             write_bytes(paths["geojson"], json.dumps(outlines.geojson(result)).encode())
         if "coco" in options.formats:
-            row["rings"] = [ring.tolist() for ring in outlines.outer_rings(result)]
+            row["rings"] = [ring.tolist() for ring in outlines.outer_rings(result.logits, size)]
         return row
 
 

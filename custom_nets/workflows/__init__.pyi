@@ -37,3 +37,5 @@ from .settings import check_settings as check_settings
 from .steps import AllOutputsInferer as AllOutputsInferer
 from .steps import PrepareImages as PrepareImages
 from .steps import standard_masks as standard_masks
+from .stock_label import adapt_to_stock_app as adapt_to_stock_app
+from .stock_label import serve_in_stock_app as serve_in_stock_app

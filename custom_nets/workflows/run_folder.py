@@ -93,8 +93,10 @@ class RunFolder:
         """The config with this run's overrides, so that the run can be repeated or fine-tuned from its own folder."""
         original = yaml.safe_load((self.source.root / "configs/train.yaml").read_bytes())
         config = original | json.loads(json.dumps(self._config(), default=str))
-        for section in ("train", "validate"):  # A data list names the user's files, and is not a setting.
+        config["cases"] = original["cases"]  # A data list names the user's files, and is not a setting.
+        for section in ("train", "validate"):
             config[section]["dataset"]["data"] = original[section]["dataset"]["data"]
+        config["train"]["handlers"] = [h for h in config["train"]["handlers"] if "load_path" not in h]  # MONAI Label's.
         return "# The settings that trained this bundle.\n" + yaml.safe_dump(config, sort_keys=False, width=120)
 
     def _card(self, checkpoints: Checkpoints, findings: list[str], fine_tuned: bool) -> str:

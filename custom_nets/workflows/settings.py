@@ -17,7 +17,7 @@ from monai.bundle import ConfigParser, ConfigWorkflow
 
 from custom_nets.errors import InputError, users_mistake
 
-CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+CONFIGS = {"training": "train.yaml", "evaluation": "evaluate.yaml", "inference": "inference.json"}
 MONAI_KEYS = {"_meta_", "imports", "finalize", "tracking_uri", "experiment_name", "run_name", "save_execute_config"}
 _LITERALS = {"true": True, "false": False, "null": None}
 
@@ -63,13 +63,12 @@ def resolved(section: str) -> dict[str, Any]:
 
 
 def _reject_unknown(config: dict[str, Any], folder: Path) -> None:
-    files = [path for path in folder.iterdir() if path.suffix in CONFIG_SUFFIXES and path.name != "metadata.json"]
-    declared = {key for path in files for key in ConfigParser.load_config_file(path)}
+    """A setting must be referred to, or be in the bundle's config that this run is of."""
+    files = [folder / name for run_id, name in CONFIGS.items() if run_id in config and (folder / name).is_file()]
+    declared = {key for path in files for key in ConfigParser.load_config_file(path)} if files else set(config)
     referenced = set(re.findall(r"[@%](\w+)", repr({k: v for k, v in config.items() if k != "_meta_"})))
     for key in config:
-        # A setting of the bundle's other configs does nothing in this one, unless something here refers to it.
-        used = key in referenced or key in MONAI_KEYS or (key in declared and isinstance(config[key], list | dict))
-        if not used and key not in ("dataset_dir", "output_dir", "bundle_root", "run", "device"):
+        if not (key in referenced or key in MONAI_KEYS or key in declared):
             close = get_close_matches(key, referenced & config.keys(), 1)
             raise InputError(f"This config has no setting `{key}`." + (f" Did you mean `{close[0]}`?" if close else ""))
 
@@ -86,9 +85,12 @@ def _typed(value: Any) -> Any:
 
 
 def _as_typed(value: Any) -> Any:
-    """A folder named `2024_01` arrives as the number 202401. The command line still has what was typed."""
+    """A folder named `2024_01` arrives as the number 202401. The command line still has what was typed.
+
+    A folder whose name starts like a reference or an expression is still a folder.
+    """
     if value is None or isinstance(value, str):
-        return value
+        return f"./{value}" if value and value[0] in "@$" and Path(value).exists() else value
     for argument in sys.argv[1:]:
         text = argument.partition("=")[2] if argument.startswith("--") else argument
         with suppress(ValueError, SyntaxError):

@@ -166,6 +166,7 @@ calibrator:
   dtype: "@dtype"
   seed: "@seed"
   extra_skin_dir: "@extra_skin_dir"
+  fit_presence: true
 run_folder:
   _target_: custom_nets.workflows.RunFolder
   folder: "@output_dir"
@@ -173,10 +174,12 @@ run_folder:
 
 initialize:
   - $workflows.check_settings()
+  - $workflows.adapt_to_stock_app()
   - $workflows.start_processes(@device)
   - $torch.manual_seed(@seed)
 training:
   - $@run_folder.open(@train::dataset, @validate::dataset)
   - $@train::trainer.run()
   - $@run_folder.publish(@checkpoints, @calibrator, @half_weights, @parent)
+  - $workflows.serve_in_stock_app(@bundle_root, @output_dir)
 run: "%training"

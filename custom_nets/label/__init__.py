@@ -1,0 +1,1 @@
+"""The MONAI Label app. `launch` and `environment` run beside the command; the rest run inside the server."""

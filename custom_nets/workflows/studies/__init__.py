@@ -1,0 +1,1 @@
+"""`dermseg study`: variants, seeds and folds, run through the bundles and gathered into one table."""
