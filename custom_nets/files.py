@@ -28,6 +28,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """What a killed run was writing. Only for a folder that is held by `exclusive`."""
+    for path in folder.rglob(f".{'[0-9a-f]' * 12}.partial*"):
+        path.unlink()
+
+
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content)

@@ -19,9 +19,9 @@ def asymmetry(lab: np.ndarray, inside: np.ndarray) -> float:
     `lab` is (H, W, 3) and `inside` the share of lesion in each pixel; the pixels are square, and the lesion fills
     about the same part of the picture whatever the photo's resolution.
     """
-    rows, columns = np.indices(inside.shape)
+    rows, columns = np.ogrid[: inside.shape[0], : inside.shape[1]]
     centre = [float((axis * inside).sum() / inside.sum()) for axis in (rows, columns)]
-    extent = np.hypot(rows - centre[0], columns - centre[1])[inside > 0.5].max(initial=1) + 1
+    extent = np.max(np.hypot(rows - centre[0], columns - centre[1]) * (inside > 0.5)) + 1
     radii, turn = (np.arange(RINGS) + 0.5) / RINGS * extent, _AROUND[:, None] * 2 * np.pi / ANGLES
     points = [centre[0] + radii * np.sin(turn), centre[1] + radii * np.cos(turn)]
 

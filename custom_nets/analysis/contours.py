@@ -1,5 +1,7 @@
 """An outline as polygons."""
 
+from typing import cast
+
 import numpy as np
 from contourpy import FillType, contour_generator
 
@@ -12,7 +14,7 @@ def polygons(logits: np.ndarray, size: tuple[int, int]) -> list[list[np.ndarray]
         for count, side in zip(logits.shape, size, strict=True)
     )
     tracer = contour_generator(x, y, np.pad(logits, 1, mode="edge"), fill_type=FillType.OuterOffset)
-    points, offsets = tracer.filled(0, np.inf)
+    points, offsets = cast(tuple[list[np.ndarray], list[np.ndarray]], tracer.filled(0, np.inf))
     return [np.split(region, starts[1:-1]) for region, starts in zip(points, offsets, strict=True)]
 
 

@@ -9,7 +9,6 @@ from scipy import ndimage
 from custom_nets.analysis.calibration import OrderTest
 from custom_nets.analysis.outlines import sigmoid
 from custom_nets.errors import InputError
-from custom_nets.imaging.geometry import resize_map
 
 QUADRANTS = {"upper left": (0, 0), "upper right": (0, 1), "lower left": (1, 0), "lower right": (1, 1)}
 _LIT = 226 / 255  # Times 255 and truncated, above 225.
@@ -19,7 +18,7 @@ PUBLISHED_RULE = (
     OrderTest(4, 0, ("upper right",), _LIT),
     OrderTest(5, 0, ("upper left", "lower left"), _LIT),
 )
-MISSED_PER_ORDER = 0.02  # The orders fail together, so all five miss little more than one does.
+MISSED_PER_ORDER = 0.01
 
 
 def quadrant_peak(maps: np.ndarray, quadrant: str) -> np.ndarray:
@@ -43,21 +42,24 @@ def finds_lesion(branches: np.ndarray, orders: Sequence[int], rule: Sequence[Ord
     return all([lit_quadrants(branches, orders, test) for test in rule])  # noqa: C419  Every order must be present.
 
 
-def derive_rule(branches: np.ndarray, masks: np.ndarray, orders: Sequence[int]) -> tuple[OrderTest, ...]:
-    """A rule from photos of lesions alone: (N, orders, C, h, w) branch outputs and their (N, H, W) masks.
+def faded(images: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """(N, 3, H, W) float photos with each lesion at half its contrast with the skin: fainter, but still lesions."""
+    skins = [np.median(image[:, ~mask | mask.all()], 1) for image, mask in zip(images, masks, strict=True)]
+    share = ndimage.gaussian_filter(masks.astype(np.float32), (0, 3, 3))[:, None] / 2
+    return images + (np.stack(skins)[..., None, None] - images) * share
 
-    Each order reads the channel that is highest on the lesion compared with the rest of the same photos, in the
-    fewest quadrants that do as well as all four, at the threshold that nearly all of these photos reach.
+
+def derive_rule(branches: np.ndarray, when_faded: np.ndarray, orders: Sequence[int]) -> tuple[OrderTest, ...]:
+    """A rule from photos of lesions alone: their (N, orders, C, h, w) branch outputs, as they are and `faded`.
+
+    Each order reads the channel whose peak falls most as the lesion fades. (The channel that best marks the lesion
+    is no use: it lights on the darkest part of any photo.) It reads the fewest quadrants that do as well as all
+    four, at the threshold that nearly all of the unfaded photos reach.
     """
-    cover = np.stack([resize_map(mask.astype(np.float32), branches.shape[-2:]) for mask in masks])
-    near = ndimage.maximum_filter(cover, (1, 3, 3)) > 0.02
-    with_skin = ~near.all((1, 2))
+    peak = branches.max((3, 4))
+    channels = ((peak - when_faded.max((3, 4))).mean(0) / (peak.std(0) + 1e-6)).argmax(1).tolist()
     rule = []
-    for order, maps in zip(orders, np.moveaxis(branches, 1, 0), strict=True):
-        on = np.where(near[:, None], maps, -np.inf).max((2, 3))
-        off = np.where(near[:, None], -np.inf, maps)[with_skin].max((2, 3)) if with_skin.any() else maps.min((2, 3))
-        margin = np.quantile(on, MISSED_PER_ORDER, 0, method="lower") - np.quantile(off, 0.9, 0)
-        channel = int((margin / (maps.std((0, 2, 3)) + 1e-6)).argmax())
+    for order, channel, maps in zip(orders, channels, np.moveaxis(branches, 1, 0), strict=True):
         peaks = {quadrant: quadrant_peak(maps[:, channel], quadrant) for quadrant in QUADRANTS}
         thresholds = {
             chosen: float(np.quantile(np.max([peaks[quadrant] for quadrant in chosen], 0), MISSED_PER_ORDER))

@@ -14,7 +14,7 @@ def quality_features(outlines: Outlines, raw: np.ndarray) -> np.ndarray:
     mask, probability = outlines.middle > 0, sigmoid(outlines.untouched)
     area, overlap = np.count_nonzero(mask), float(probability[mask].sum())
     own = overlap / (float(probability.sum()) + area - overlap + 1e-6)
-    tight, generous = (np.count_nonzero(styled(raw, style) > 0) for style in (-1, 1))
+    tight, generous = (int(np.count_nonzero(styled(raw, style) > 0)) for style in (-1, 1))
     agreements = np.clip([own, tight / max(generous, 1)], 0.02, 0.995)
     return np.array([1, *np.log(agreements / (1 - agreements)), np.log(area / mask.size + 1e-3) + 2])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -33,7 +34,11 @@ class StyleResult:
 
 def fit_style(examples: Sequence[Example], current: OutlineFit) -> StyleResult:
     """The best of a grid of styles, margins and growths, or `current` if none beats it on masks that it did not see."""
-    moves = [{}, *({"margin": round(float(m), 3)} for m in MARGINS), *({"growth": round(float(g), 3)} for g in GROWTHS)]
+    moves: list[dict[str, Any]] = [
+        {},
+        *({"margin": round(float(m), 3)} for m in MARGINS),
+        *({"growth": round(float(g), 3)} for g in GROWTHS),
+    ]
     fits, rows = [], []
     for style in STYLE_STEPS:
         base = OutlineFit(float(style), single_lesion=current.single_lesion)
@@ -67,7 +72,7 @@ def mostly_single_lesions(masks: np.ndarray) -> bool:
 
     def is_single(mask: np.ndarray) -> bool:
         sizes = np.bincount(ndimage.label(mask)[0].ravel())[1:]
-        return not sizes.size or sizes.max() >= 0.9 * sizes.sum()
+        return bool(sizes.max(initial=0) >= 0.9 * sizes.sum())
 
     return bool(np.mean([is_single(mask) for mask in masks]) >= 0.95)
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from custom_nets.errors import InputError
@@ -35,21 +36,21 @@ class Picture:
     relative: Path
     is_mask: bool
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The stem; a mask's without an ending such as `_segmentation`."""
         return _MASK_SUFFIX.sub("", stem(self.path)) if self.is_mask else stem(self.path)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return name_key(stem(self.path))
 
-    @property
+    @cached_property
     def bare_key(self) -> str:
         """The key without an ending such as `_segmentation`."""
         return _MASK_SUFFIX.sub("", self.key)
 
-    @property
+    @cached_property
     def split(self) -> str | None:
         for folder in reversed(self.relative.parent.parts):
             words = [w for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS and not _FILLER.fullmatch(w)]
@@ -57,13 +58,12 @@ class Picture:
                 return SPLIT_WORDS[words[0]]
         return None
 
-    @property
-    def context(self) -> frozenset[tuple[str, int]]:
-        """The words of its folders, numbered where they repeat, which tell apart two files of one name."""
-        words = [
+    @cached_property
+    def context(self) -> tuple[str, ...]:
+        """The words of its folders, which tell apart two files of one name."""
+        return tuple(
             w for folder in self.relative.parent.parts for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS
-        ]
-        return frozenset((word, words[:index].count(word)) for index, word in enumerate(words))
+        )
 
 
 def name_key(name: str) -> str:

@@ -61,14 +61,14 @@ def _without_copies(pictures: Sequence[Picture]) -> list[Picture]:
     """Some downloads hold a folder twice, in two letter cases or inside itself."""
     kept: dict[object, list[Picture]] = {}
     for picture in pictures:
-        twins = kept.setdefault((picture.path.name, frozenset(word for word, _ in picture.context)), [])
+        twins = kept.setdefault((picture.path.name, tuple(dict.fromkeys(picture.context))), [])
         if not any(t.is_mask == picture.is_mask and filecmp.cmp(t.path, picture.path, shallow=False) for t in twins):
             twins.append(picture)
     return [picture for twins in kept.values() for picture in twins]
 
 
 def _lesion_ids(root: Path, names: Sequence[str]) -> dict[str, str]:
-    lesions = {}
+    lesions: dict[str, str] = {}
     for path in walk(root):
         is_table = path.suffix.lower() in (".csv", ".tsv", ".tab") or path.name.lower().endswith("metadata")
         if is_table and b"lesion_id" in path.read_bytes()[:4096].lower().replace(b"\0", b""):

@@ -8,7 +8,7 @@ from typing import Any
 
 from custom_nets.data.discovery import OUTPUT_FOLDERS, OUTPUT_MARKER
 from custom_nets.errors import InputError, listed
-from custom_nets.files import check_format, exclusive, read_json, write_json
+from custom_nets.files import check_format, exclusive, read_json, remove_partial_files, write_json
 
 FORMAT_VERSION = 1
 OUTPUT_FILES = ("results.csv", "report.html", "coco.json", "cases.csv", "summary.json", "table.csv", "runs")
@@ -29,6 +29,8 @@ def claim_output(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
                 raise InputError(f"{folder} holds results that differ in: {listed(changed)}. Choose a new folder.")
         else:
             write_json(record, {"format_version": FORMAT_VERSION, "settings": settings})
+        for name in OUTPUT_FOLDERS:
+            remove_partial_files(folder / name)
         yield
 
 

@@ -1,7 +1,7 @@
 """Pairs files by name, never by order: photos with masks, or truths with predictions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from custom_nets.data.discovery import Picture, name_key
@@ -26,11 +26,12 @@ def pair_by_name(wanting: Sequence[Picture], masks: Sequence[Picture]) -> Pairin
             by_key[key].append(mask)
 
     claims: defaultdict[Picture, list[tuple[tuple[int, ...], Picture]]] = defaultdict(list)
+    shelves = {picture.context for picture in wanting}
     ambiguous = []
     for picture in wanting:
         keys = [name_key(picture.path.name), picture.key, *[picture.bare_key] * picture.is_mask]
         named = next((by_key[key] for key in keys if key in by_key), [])
-        fits = {mask: _fit(picture, mask) for mask in named if len({picture.split, mask.split} - {None}) <= 1}
+        fits = {mask: _fit(picture, mask) for mask in named if _may_pair(picture, mask, shelves)}
         best = [mask for mask, fit in fits.items() if fit == max(fits.values())]
         if len(best) == 1:
             claims[best[0]].append((fits[best[0]], picture))
@@ -63,5 +64,12 @@ def unique_names(pictures: Sequence[Picture]) -> list[str]:
     return names
 
 
+def _may_pair(picture: Picture, mask: Picture, shelves: Collection[object]) -> bool:
+    """Not across splits, and not from a folder that mirrors another folder of photos, such as another patient's."""
+    elsewhere = bool(mask.context) and mask.context != picture.context and mask.context in shelves
+    return len({picture.split, mask.split} - {None}) <= 1 and not elsewhere
+
+
 def _fit(picture: Picture, mask: Picture) -> tuple[int, ...]:
-    return len(picture.context & mask.context), -len(picture.context ^ mask.context), picture.key == mask.key
+    ours, theirs = set(picture.context), set(mask.context)
+    return picture.context == mask.context, len(ours & theirs), -len(ours ^ theirs), picture.key == mask.key

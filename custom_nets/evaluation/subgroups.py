@@ -33,7 +33,7 @@ MOST_NUMBERS = 8  # A column with more different numbers is cut at its quartiles
 
 def appearance_groups(truth: np.ndarray, photo: Photo | None) -> dict[str, str]:
     """From the true mask, so that every model's cases fall in the same groups."""
-    values = {"lesion size": np.count_nonzero(truth) / truth.size} if truth.any() else {}
+    values = {"lesion size": float(np.count_nonzero(truth) / truth.size)} if truth.any() else {}
     if photo is not None:
         lab = to_lab(photo.pixels[:, ::2, ::2].transpose(1, 2, 0))
         share = reduce_mask(truth, lab.shape)

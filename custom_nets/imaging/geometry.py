@@ -11,7 +11,7 @@ def resize_map(values: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 
 def reduce_mask(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """The share of lesion in each pixel at `size`, from 0 to 255."""
-    image = Image.fromarray(mask.view(np.uint8) * np.uint8(255))
+    image = Image.fromarray(mask * np.uint8(255))
     return np.asarray(image.resize((size[1], size[0]), Image.Resampling.BILINEAR, reducing_gap=2.0))
 
 

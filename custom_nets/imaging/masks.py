@@ -39,7 +39,7 @@ def read_truth(path: Path, photo: Photo | None = None) -> np.ndarray:
     if photo.turn != 1:  # Some annotation tools apply a photo's EXIF turn and others do not. Ours are upright.
         with open_picture(path) as image:
             if image.info.get("Software") != SOFTWARE and orientation(image) == 1:
-                candidates.append(np.asarray(upright(Image.fromarray(mask), photo.turn)))
+                candidates.append(np.asarray(upright(Image.fromarray(mask.astype(np.uint8)), photo.turn)) > 0)
     fitting = [candidate for candidate in candidates if candidate.shape == photo.size]
     if not fitting:
         raise InputError(
@@ -56,7 +56,7 @@ def write_outline(path: Path, logits: np.ndarray, size: tuple[int, int]) -> None
 
 def write_grey(path: Path, values: np.ndarray) -> None:
     """A bool mask as a PNG of 0 and 255, or uint8 values as they are."""
-    write_bytes(path, grey_png(values.view(np.uint8) * np.uint8(255) if values.dtype == bool else values))
+    write_bytes(path, grey_png(values * np.uint8(255) if values.dtype == bool else values))
 
 
 def _values(image: Image.Image) -> np.ndarray:
@@ -83,7 +83,7 @@ def _has_third_class(values: np.ndarray, low: float, high: float) -> bool:
     flat = (centre > low + margin) & (centre < high - margin)
     for neighbour in (sample[2:, 1:-1], sample[:-2, 1:-1], sample[1:-1, 2:], sample[1:-1, :-2]):
         flat &= centre == neighbour
-    return flat.sum() > CLASS_SHARE * sample.size
+    return bool(flat.sum() > CLASS_SHARE * sample.size)
 
 
 def _looks_inverted(mask: np.ndarray) -> bool:

@@ -19,7 +19,8 @@ MILLIMETRES = {"meter": 1000.0, "mm": 1.0, "micron": 0.001}
 
 def read_nifti(path: Path) -> Image.Image:
     volume = _load(path)
-    (width, height, *rest), dtype = (*volume.shape, 1), volume.get_data_dtype()
+    dtype, shape = volume.get_data_dtype(), [*volume.shape, 1, 1]
+    width, height, rest = shape[0], shape[1], shape[2:]
     extra = [side for side in rest if side != 1]
     # Colour is a record type, a vector axis after the spatial ones, or three planes of bytes.
     is_colour = extra in ([3], [4]) and not dtype.names and (rest[0] == 1 or (dtype == np.uint8 and extra == [3]))

@@ -51,6 +51,12 @@ def open_model(model: PathLike, runtime: str = "auto", device: str = "cpu", thre
     return Model(_cached_onnx(bundle, threads), bundle.info, bundle.digest)
 
 
+def describe_model(model: PathLike) -> tuple[ModelInfo, str]:
+    """A model's `info` and `digest`, without building a bundle's network."""
+    described = open_model(model) if Path(model).suffix.lower() in (".onnx", ".pt2") else Bundle.find(model)
+    return described.info, described.digest
+
+
 def _cached_onnx(bundle: Bundle, threads: int | None) -> Run:
     key = json.dumps([EXPORT_VERSION, bundle.weights_digest, bundle.info.network, bundle.info.input_size])
     path = cache_folder("onnx") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.onnx"

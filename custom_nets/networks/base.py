@@ -36,10 +36,10 @@ class LesionNetwork(nn.Module):
                 f"not {size[0]}x{size[1]}. The nearest valid size is {height}x{width}."
             )
 
-    def _presence(self, features: Sequence[Tensor]) -> dict[str, Tensor]:
+    def _presence(self, features: Sequence[Tensor], outlines: Tensor) -> dict[str, Tensor]:
         if self.presence is None or self.training:
             return {}
-        pooled = self.presence.pool(features)
+        pooled = self.presence.pool(features, outlines)
         return {"presence": self.presence(pooled), "pooled": pooled}
 
 

@@ -53,7 +53,7 @@ def write_program(bundle: Bundle, path: Path) -> None:
         program = _program(bundle)
         for node in program.graph.nodes:
             node.meta.pop("stack_trace", None)
-        program.example_inputs = None  # type: ignore[assignment]
+        program.example_inputs = None
         torch.export.save(program, path, extra_files={INFO_KEY: json.dumps(bundle.info.to_dict())})
 
 

@@ -34,19 +34,24 @@ class OutlineHead(nn.Module):
 class PresenceHead(nn.Module):
     """Is there a lesion at all? A logit from pooled features, fitted after training while they are frozen."""
 
-    def __init__(self, widths: Sequence[int], hidden: int = 64) -> None:
+    def __init__(self, widths: Sequence[int], outlines: int, hidden: int = 64) -> None:
         super().__init__()
-        inputs = 2 * sum(widths)
+        inputs = 3 * sum(widths) + 2 * outlines
         self.classify = nn.Sequential(
             nn.BatchNorm1d(inputs), nn.Dropout(0.2), nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, 1)
         )
         self.requires_grad_(False)
 
     @staticmethod
-    def pool(features: Sequence[Tensor]) -> Tensor:
-        """Each channel's mean, and its maximum, which a small lesion does not drown in."""
-        scales = [scale.detach() for scale in features]
-        return torch.cat([pooled for scale in scales for pooled in (scale.mean((2, 3)), scale.amax((2, 3)))], 1)
+    def pool(features: Sequence[Tensor], outlines: Tensor) -> Tensor:
+        """Each channel's mean, its maximum, and its mean within the outline; and how sure and large that outline is."""
+        probabilities = outlines.sigmoid() + 1e-6
+        pooled = [outlines.amax((2, 3)), probabilities.mean((2, 3)).log()]
+        for scale in features:
+            weight = F.avg_pool2d(probabilities.mean(1, keepdim=True), int(outlines.shape[2]) // int(scale.shape[2]))
+            within = (scale * weight).mean((2, 3)) / weight.mean((2, 3))
+            pooled += [scale.mean((2, 3)), scale.amax((2, 3)), within]
+        return torch.cat(pooled, 1)
 
     def forward(self, pooled: Tensor) -> Tensor:
         return self.classify(pooled)[:, 0]

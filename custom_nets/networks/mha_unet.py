@@ -89,7 +89,7 @@ class MHAUNet(LesionNetwork):
             for stage, (source, width) in enumerate(pairwise(reversed(widths)), 1)
         )
         self.head = OutlineHead(widths[0], outline_styles)
-        self.presence = PresenceHead([*encoded[-2:], widths[0]]) if presence_head else None
+        self.presence = PresenceHead([*encoded[-2:], widths[0]], 3 if outline_styles else 1) if presence_head else None
         if encoder is None:
             for name, module in self.named_modules():
                 _initialise_as_released(name, module)
@@ -112,8 +112,9 @@ class MHAUNet(LesionNetwork):
             if orders is not None:
                 outputs["orders"] = orders
         x = self.refine(x)
-        outlines = resize(self.head(x), image, self.align_corners)
-        return {"outlines": outlines, **outputs, **self._presence([*encoded[-2:], x])}
+        outlines = self.head(x)
+        outputs |= self._presence([*encoded[-2:], x], outlines)
+        return {"outlines": resize(outlines, image, self.align_corners), **outputs}
 
 
 class HighOrderEncoder(nn.Module):

@@ -72,7 +72,7 @@ class SkinFormer(LesionNetwork):
             DecoderLevel(source, width, decoder_depth) for source, width in pairwise(reversed(widths))
         )
         self.head = OutlineHead(widths[0] + TEXTURE_CHANNELS * stet, outline_styles)
-        self.presence = PresenceHead([*encoded[-2:], widths[0]]) if presence_head else None
+        self.presence = PresenceHead([*encoded[-2:], widths[0]], 3 if outline_styles else 1) if presence_head else None
 
     def forward_all(self, image: Tensor) -> dict[str, Tensor]:
         """Adds `heat`, the last decoder layer's mean activation (Fig. 8), and `levels`, KSCO's, from 0 to 1."""
@@ -84,14 +84,16 @@ class SkinFormer(LesionNetwork):
             x = self.fusion(x, levels)
         for level, skip in zip(self.decoder, reversed(skips), strict=True):
             x = level(x, skip)
-        outputs = {"heat": x.detach().mean(1), **self._presence([*encoded[-2:], x])}
+        decoded, outputs = x, {"heat": x.detach().mean(1)}
 
         if self.enhancement is not None:
             texture, levels = self.enhancement(levels, skips[:3])
             x = torch.cat([x, resize(self.narrow(texture), x)], 1)
         if levels is not None:
             outputs["levels"] = levels.level / (levels.total - 1)
-        return {"outlines": resize(self.head(x), image), **outputs}
+        outlines = self.head(x)
+        outputs |= self._presence([*encoded[-2:], decoded], outlines)
+        return {"outlines": resize(outlines, image), **outputs}
 
 
 class DecoderLevel(nn.Module):

@@ -1,7 +1,8 @@
 """Augmentation of whole batches, on the device that holds them. Images are (B, 3, H, W) floats from 0 to 1."""
 
 import math
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -36,11 +37,12 @@ class Augment:
         return image, label
 
 
-class Step:
+class Step(ABC):
     def __init__(self, prob: float = 1.0) -> None:
         self.prob = prob
 
-    __call__: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+    @abstractmethod
+    def __call__(self, image: Tensor, label: Tensor) -> tuple[Tensor, Tensor]: ...
 
 
 class RandFlips(Step):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from custom_nets.analysis.calibration import OutlineFit, PresenceFit
-from custom_nets.analysis.eica import derive_rule
+from custom_nets.analysis.eica import derive_rule, faded
 from custom_nets.analysis.model_info import ModelInfo
 from custom_nets.analysis.outlines import Outlines, jaccard
 from custom_nets.analysis.quality import UNCALIBRATED, fit_quality, quality_features
@@ -78,13 +78,17 @@ class Calibrator:
             if isinstance(network, LesionNetwork):
                 network.head.shift(unbiased_shift(self._examples(pixels)[0], fits.outline))
             mirrored = torch.cat(RandFlips()(pixels[:, :3], pixels[:, 3:]), 1)
-            examples, branches = self._examples(torch.cat([pixels, mirrored]))
+            both = torch.cat([pixels, mirrored])
+            examples, branches = self._examples(both)
             outlines = [Outlines(example.outlines, fits.outline, 1.0) for example in examples]
             scores = np.array([jaccard(o.middle > 0, e.truth) for o, e in zip(outlines, examples, strict=True)])
             features = np.stack([quality_features(o, e.outlines) for o, e in zip(outlines, examples, strict=True)])
             fits = replace(fits, quality=fit_quality(features, scores, fits.quality or UNCALIBRATED))
             if branches is not None:
-                fits = replace(fits, eica=derive_rule(branches, np.stack([e.truth for e in examples]), info.orders))
+                fainter = torch.from_numpy(faded(both[:, :3].numpy(), both[:, 3].numpy() > 0.5))
+                fits = replace(
+                    fits, eica=derive_rule(branches, self._run(fainter)["orders"].cpu().numpy(), info.orders)
+                )
             findings.append(
                 f"Validation Jaccard, mean per image at the network's size: {scores[: len(pixels)].mean():.4f}."
             )
@@ -125,8 +129,8 @@ class Calibrator:
         if sum(map(len, seen.healthy)) < presence.FEWEST_PHOTOS or not seen.lesions:
             return None
         presence.fit_head(head, seen)
-        unseen.add(_sample(validation.reduced, MOST_VALIDATION_PHOTOS, random), copies=3, crops_from=lambda _: False)
-        return presence.choose_thresholds(head(torch.cat(unseen.lesions))) if unseen.lesions else None
+        unseen.add(_sample(validation.reduced, MOST_VALIDATION_PHOTOS, random), copies=2)
+        return presence.choose_thresholds(head, unseen) if unseen.lesions else None
 
     def _describe(self, images: Tensor) -> Tensor:
         return self._run(images, self.dtype)["pooled"]
@@ -143,4 +147,4 @@ class Calibrator:
 
 
 def _sample(photos: Sequence[Reduced], most: int, random: np.random.Generator) -> list[Reduced]:
-    return [photos[index] for index in random.permutation(len(photos))[:most]]
+    return [photos[index] for index in random.permutation(len(photos))[:most].tolist()]

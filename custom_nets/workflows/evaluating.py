@@ -85,7 +85,7 @@ class ScoreWriter:
         self.bundle, self.cases, self.folder = Bundle.find(bundle_root), cases, Path(output_dir)
         self.size, self.report, self.metrics = size, report, metrics or {}
         self.groups = user_groups([case.name for case in cases], [Path(table_file)] if table_file else [], ())
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "the command": "evaluation",
             "the model": self.bundle.digest,
             "outline": outline,

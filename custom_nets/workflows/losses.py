@@ -15,7 +15,7 @@ class OutlineLoss(nn.Module):
         dice: a MONAI `DiceLoss` with `sigmoid` on and no reduction.
         cross_entropy_weight: 0 leaves Dice alone.
         standard_share: see above.
-        order_weight: teaches channel 0 of each of MHA-UNet's orders to light on the lesion, for EICA to read.
+        order_weight: teaches channel 0 of each of MHA-UNet's orders to light on the lesion: deep supervision.
     """
 
     def __init__(

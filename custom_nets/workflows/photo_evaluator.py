@@ -17,6 +17,7 @@ from custom_nets.analysis.segmentation import Segmentation
 from custom_nets.errors import InputError, users_mistake
 from custom_nets.files import PathLike
 from custom_nets.imaging.photos import read_photo, scale_pixels, with_spacing
+from custom_nets.inference.runtimes import describe_model, open_model
 from custom_nets.networks.bundle import Bundle
 from custom_nets.networks.checkpoints import load_weights
 from custom_nets.parallel import try_each
@@ -26,16 +27,29 @@ from custom_nets.workflows.steps import placed
 type Item = dict[Hashable, Any]
 
 
-def trained_network(network: nn.Module, bundle_root: PathLike, device: torch.device | str) -> nn.Module:
-    """The network with its bundle's weights, which must fit exactly."""
-    return placed(load_weights(network, Bundle.find(bundle_root).weights), device).eval()
+def trained_network(network: nn.Module, model: PathLike, device: torch.device | str) -> nn.Module:
+    """The network with its bundle's weights, which must fit exactly; or in its place, an exported file."""
+    if Path(model).is_file():
+        return Exported(model, device)
+    return placed(load_weights(network, Bundle.find(model).weights), device).eval()
+
+
+class Exported(nn.Module):
+    """An exported file, where MONAI's engines expect a module."""
+
+    def __init__(self, file: PathLike, device: torch.device | str) -> None:
+        super().__init__()
+        self.run = open_model(file, device="cpu" if Path(file).suffix.lower() == ".onnx" else str(device)).run
+
+    def forward(self, image: torch.Tensor) -> dict[str, torch.Tensor]:
+        return {name: torch.from_numpy(value) for name, value in self.run(image.cpu().contiguous().numpy()).items()}
 
 
 class LoadPhotod(Transform):
     """Replaces the path under `image` by the network's input, and keeps the reduced photo under `photo`."""
 
-    def __init__(self, bundle_root: PathLike, spacing_mm: float | None = None) -> None:
-        self.info, self.spacing_mm = Bundle.find(bundle_root).info, spacing_mm
+    def __init__(self, model: PathLike, spacing_mm: float | None = None) -> None:
+        self.info, self.spacing_mm = describe_model(model)[0], spacing_mm
 
     def __call__(self, data: Mapping[Hashable, Any]) -> Item:
         photo = with_spacing(read_photo(Path(data["image"]), self.info.input_size), self.spacing_mm)
@@ -46,8 +60,8 @@ class LoadPhotod(Transform):
 class Segmentd(Transform):
     """Turns the network's outputs under `pred` into a `segmentation`."""
 
-    def __init__(self, bundle_root: PathLike, outline: str = "standard") -> None:
-        self.info, self.outline = Bundle.find(bundle_root).info, check_style(outline)
+    def __init__(self, model: PathLike, outline: str = "standard") -> None:
+        self.info, self.outline = describe_model(model)[0], check_style(outline)
 
     def __call__(self, data: Mapping[Hashable, Any]) -> Item:
         outputs = {name: torch.as_tensor(value).cpu().numpy() for name, value in data["pred"].items()}
@@ -77,7 +91,7 @@ class PhotoBatches:
         return -(-len(self.indices) // self.batch_size)
 
     def __iter__(self) -> Iterator[tuple[Item, ...]]:
-        yield from batched(try_each(self._read, self.indices, "Segmenting"), self.batch_size, strict=False)  # type: ignore[arg-type]
+        yield from batched(try_each(self._read, self.indices, "Segmenting"), self.batch_size, strict=False)
 
     def _read(self, index: int) -> Item:
         item = self.dataset.data[index]

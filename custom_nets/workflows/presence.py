@@ -21,8 +21,8 @@ CHUNK = 32
 MOST_PHOTOS = 2000
 FEWEST_PHOTOS = 40
 STEPS = 1500
-LESIONS_LOST = 0.002
-LESIONS_DOUBTED = 0.02
+HEALTHY_CLEARED = 0.96
+MOST_LESIONS_LOST = 0.01  # Of the validation lesions once altered and blurred, which hides the faintest entirely.
 ALTER = Augment(
     [
         RandFlips(),
@@ -83,7 +83,7 @@ class PresenceExamples:
 def fit_head(head: PresenceHead, examples: PresenceExamples) -> None:
     lesions, healthy = torch.cat(examples.lesions), torch.cat(examples.healthy)
     head.train().requires_grad_(True)
-    optimizer = torch.optim.AdamW(head.parameters(), 2e-3, weight_decay=0.3)
+    optimizer = torch.optim.AdamW(head.parameters(), 2e-3, weight_decay=0.3, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
     truth = torch.cat([torch.full((64,), 0.999), torch.full((64,), 0.001)]).to(lesions.device)
     with torch.enable_grad():
@@ -96,7 +96,11 @@ def fit_head(head: PresenceHead, examples: PresenceExamples) -> None:
     head.eval().requires_grad_(False)
 
 
-def choose_thresholds(lesion_logits: Tensor) -> PresenceFit:
-    """Losing a lesion is far worse than outlining skin, so the lesions alone set both thresholds."""
-    lost, doubted = np.quantile(lesion_logits.cpu().numpy(), [LESIONS_LOST, LESIONS_DOUBTED]).tolist()
-    return PresenceFit(round(min(lost, -1.0), 3), round(min(max(doubted, 0.0), 2.0), 3))
+def choose_thresholds(head: PresenceHead, validation: PresenceExamples) -> PresenceFit:
+    """Losing a lesion is far worse than outlining skin: clear no more skin than needed, and less if lesions would go."""
+    lesions, healthy = (
+        head(torch.cat(features)).cpu().numpy() if features else np.zeros(1)
+        for features in (validation.lesions, validation.healthy)
+    )
+    clear_below = min(np.quantile(healthy, HEALTHY_CLEARED), np.quantile(lesions, MOST_LESIONS_LOST), -1)
+    return PresenceFit(round(float(clear_below), 3), doubt_below=1.0)

@@ -13,7 +13,15 @@ from custom_nets.analysis.model_info import ModelInfo
 from custom_nets.data.outputs import differences
 from custom_nets.data.splits import write_split
 from custom_nets.errors import InputError, listed
-from custom_nets.files import PathLike, check_format, exclusive, has_content, read_json, write_json
+from custom_nets.files import (
+    PathLike,
+    check_format,
+    exclusive,
+    has_content,
+    read_json,
+    remove_partial_files,
+    write_json,
+)
 from custom_nets.networks.bundle import METADATA, Bundle
 from custom_nets.networks.checkpoints import load_weights, stored_weights, to_bytes
 from custom_nets.workflows.calibrator import Calibrator
@@ -71,6 +79,7 @@ class RunFolder:
         if has_content(self.folder) and not self._record.parent.is_dir():
             raise InputError(f"{self.folder} holds other files. Choose a new or empty --output_dir.")
         self._held.enter_context(exclusive(self.folder))
+        remove_partial_files(self.folder)
         digest = hashlib.sha256(self.training.pixels.numpy().data)
         digest.update(self.validation.pixels.numpy().data)
         settings = {**self._config(), "the photos or masks": digest.hexdigest(), "the processes": world_size()}

@@ -11,7 +11,7 @@ from ignite.engine import Engine, Events
 from custom_nets.data.inputs import find_photos
 from custom_nets.errors import InputError, listed
 from custom_nets.files import PathLike
-from custom_nets.networks.bundle import Bundle
+from custom_nets.inference.runtimes import describe_model
 from custom_nets.parallel import each_or_stop
 from custom_nets.reports.results import Options, Results
 from custom_nets.workflows.hardware import gather, on_first_process, rank
@@ -24,7 +24,7 @@ class ResultsWriter:
 
     def __init__(
         self,
-        bundle_root: PathLike,
+        model: PathLike,
         dataset_dir: PathLike | None,
         output_dir: PathLike,
         formats: Sequence[str] | str = (),
@@ -32,16 +32,17 @@ class ResultsWriter:
     ) -> None:
         if dataset_dir is None:
             raise InputError("Pass --dataset_dir, a photo or a folder of photos.")
-        self.bundle = Bundle.find(bundle_root)
+        self.name = Path(model).name
+        info, self.digest = describe_model(model)
         chosen = Options(formats=(formats,) if isinstance(formats, str) else tuple(formats), **options)
-        self.results = Results(Path(output_dir), find_photos([Path(dataset_dir)]), self.bundle.info, chosen, rank())
+        self.results = Results(Path(output_dir), find_photos([Path(dataset_dir)]), info, chosen, rank())
         self._held = ExitStack()
 
     def pending(self) -> list[dict[str, Any]]:
         """Claims the output folder, and lists the photos that it does not hold yet."""
 
         def claim() -> list[dict[str, Any]]:
-            self._held.enter_context(self.results.claim(self.bundle.digest))
+            self._held.enter_context(self.results.claim(self.digest))
             return [{"image": str(photo.path), "input": photo} for photo in self.results.pending()]
 
         return on_first_process(claim)
@@ -60,7 +61,7 @@ class ResultsWriter:
             gather(None)  # Waits for the other processes.
             if rank() > 0:
                 return
-            rows = self.results.finish(self.bundle.metadata["name"])
+            rows = self.results.finish(self.name)
         failed = [row["error"] for row in rows if row["error"]]
         logger.info("Segmented %d photos into %s.", len(rows) - len(failed), self.results.folder)
         if failed:

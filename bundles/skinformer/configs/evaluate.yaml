@@ -36,14 +36,14 @@ writer:
 preprocessing:
   _target_: Compose
   transforms:
-    - {_target_: custom_nets.workflows.LoadPhotod, bundle_root: "@bundle_root", spacing_mm: "@spacing_mm"}
+    - {_target_: custom_nets.workflows.LoadPhotod, model: "@bundle_root", spacing_mm: "@spacing_mm"}
 dataset: {_target_: Dataset, data: $@writer.pending(), transform: "@preprocessing"}
 dataloader: {_target_: custom_nets.workflows.PhotoBatches, dataset: "@dataset", batch_size: "@batch_size"}
 inferer: {_target_: custom_nets.workflows.AllOutputsInferer}
 postprocessing:
   _target_: Compose
   transforms:
-    - {_target_: custom_nets.workflows.Segmentd, bundle_root: "@bundle_root", outline: "@outline"}
+    - {_target_: custom_nets.workflows.Segmentd, model: "@bundle_root", outline: "@outline"}
 handlers: ["@writer"]
 evaluator:
   _target_: custom_nets.workflows.PhotoEvaluator

@@ -36,9 +36,9 @@ def run_study(study: Study, data: Mapping[str, Path], folder: Path) -> str:
     with claim_output(folder, settings | {"the data": {name: [case.name for case in cases[name]] for name in needed}}):
         outcomes = []
         for number, variant in enumerate(study.variants, 1):
-            for seed, (fold, split) in product(study.seeds, enumerate(splits[variant.train_on], 1)):
+            for seed, (fold, planned) in product(study.seeds, enumerate(splits[variant.train_on], 1)):
                 run = folder / "runs" / f"{number}-{_slug(variant.name)}" / f"seed{seed}-fold{fold}"
-                outcomes += _run(study, variant, seed, split, data, run)
+                outcomes += _run(study, variant, seed, planned, data, run)
         return write_table(study, outcomes, folder)
 
 

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from monai.bundle import ConfigParser
+from torch.utils.flop_counter import FlopCounterMode
 
 from custom_nets.errors import InputError, listed
 from custom_nets.evaluation.metrics import Counts, overlap_scores
@@ -39,10 +42,6 @@ def check_metrics(metrics: Sequence[str]) -> None:
 
 def network_cost(bundle: Bundle) -> tuple[float, float]:
     """Millions of parameters, and billions of multiply-adds in convolutions and matrix products for one photo."""
-    import torch
-    from monai.bundle import ConfigParser
-    from torch.utils.flop_counter import FlopCounterMode
-
     network = ConfigParser({"network": bundle.info.network}).get_parsed_content("network").eval().requires_grad_(False)
     with FlopCounterMode(display=False) as counter:
         network(torch.zeros(1, 3, *bundle.info.input_size))
