@@ -41,7 +41,7 @@ def toy(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory, toy):
     folder = tmp_path_factory.mktemp("run")
-    settings = TINY | {"max_epochs": 8, "validation_fraction": 0.42}
+    settings = TINY | {"max_epochs": 25, "validation_fraction": 0.42}
     run_bundle("training", config("skinformer", "train.yaml"), dataset_dir=toy, output_dir=folder, **settings)
     return folder
 

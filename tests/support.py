@@ -30,7 +30,7 @@ TINY = {
     "input_size": [32, 48],
     "batch_size": 4,
     "max_epochs": 3,
-    "learning_rate": 0.01,
+    "learning_rate": 0.03,
 }
 
 

@@ -18,6 +18,7 @@ from custom_nets.parallel import each_or_stop
 
 FORMAT_VERSION = 1  # Part of the cache key: raise it when the matching changes.
 SIDE = 96
+SMALLEST_TEXTURED = 128  # In a smaller copy little but the outline is left, and different lesions match.
 CANDIDATE_BITS = 100
 MOST_CANDIDATES = 8
 ZOOMS = (0.94, 0.97, 1.0, 1.03, 1.06)
@@ -41,8 +42,10 @@ def find_duplicates(first: Sequence[Reduced], second: Sequence[Reduced]) -> list
     def matches(reduced: Reduced) -> list[int]:
         close = close_to(as_words([reduced.picture_hash])[0], hashes, CANDIDATE_BITS)
         close = [(index, bits) for index, bits in close if second[index] is not reduced]
-        doubtful = [index for index, bits in close[:MOST_CANDIDATES] if bits > SAME_WITHIN_BITS]
-        zoomed = texture_spectra(reduced.pixels()[:3], ZOOMS) if doubtful else np.empty(0)
+        pixels = reduced.pixels()[:3]
+        has_texture = min(pixels.shape[1:]) >= SMALLEST_TEXTURED
+        doubtful = [index for index, bits in close[:MOST_CANDIDATES] if bits > SAME_WITHIN_BITS and has_texture]
+        zoomed = texture_spectra(pixels, ZOOMS) if doubtful else np.empty(0)
         confirmed = [index for index in doubtful if texture_match(zoomed, plain_spectrum(index)) > SAME_TEXTURE]
         return [index for index, bits in close if bits <= SAME_WITHIN_BITS] + confirmed
 

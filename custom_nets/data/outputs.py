@@ -18,11 +18,12 @@ OUTPUT_FILES = ("results.csv", "report.html", "coco.json", "cases.csv", "summary
 def claim_output(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     """Holds the folder if it has none of our names in it yet, or only the results of these very settings."""
     record = folder / OUTPUT_MARKER / "run.json"
-    if not record.exists() and (taken := [n for n in (*OUTPUT_FOLDERS, *OUTPUT_FILES) if (folder / n).exists()]):
+    taken = [name for name in (*OUTPUT_FOLDERS, *OUTPUT_FILES) if (folder / name).exists()]
+    if taken and not record.exists():
         raise InputError(f"{folder} already holds {listed(taken)}, and nothing is overwritten. Choose a new folder.")
     settings = json.loads(json.dumps(settings, default=str))
     with exclusive(record.parent):
-        if record.exists():
+        if set(taken) - {"report_files"}:  # A run that stopped before any result has no claim on the folder.
             stored = read_json(record)
             check_format(stored, FORMAT_VERSION, record)
             if changed := differences(settings, stored["settings"]):

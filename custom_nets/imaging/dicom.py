@@ -76,7 +76,7 @@ def write_dicom_segmentation(path: Path, mask: np.ndarray, source: Path) -> None
         raise InputError(f"{source} lacks {', '.join(missing)}, which a DICOM Segmentation must refer to.")
     for keyword in (*needed, *COPIED, "ReferringPhysicianName", "Modality"):
         setattr(photo, keyword, original.get(keyword))
-    for keyword in ("PixelSpacing", "PatientOrientation", "LossyImageCompression", "SpecificCharacterSet"):
+    for keyword in ("PatientOrientation", "LossyImageCompression", "SpecificCharacterSet"):
         if original.get(keyword):
             setattr(photo, keyword, original.get(keyword))
 

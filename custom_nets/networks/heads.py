@@ -34,7 +34,7 @@ class OutlineHead(nn.Module):
 class PresenceHead(nn.Module):
     """Is there a lesion at all? A logit from pooled features, fitted after training while they are frozen."""
 
-    def __init__(self, widths: Sequence[int], outlines: int, hidden: int = 64) -> None:
+    def __init__(self, widths: Sequence[int], outlines: int, hidden: int = 128) -> None:
         super().__init__()
         inputs = 3 * sum(widths) + 2 * outlines
         self.classify = nn.Sequential(

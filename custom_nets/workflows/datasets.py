@@ -57,13 +57,9 @@ class LabelledPhotos(Dataset[dict[str, Tensor]]):
 
     def __init__(self, data: DataList, size: Sequence[int], held_out: Sequence[DataList] = ()) -> None:
         split = "train" if held_out else "validation"
-        if not data:
-            raise InputError(f"There are no {split} photos. Pass --dataset_dir, a folder with images/ and masks/.")
         self.size = (size[0], size[1])
         self.held_out = reduce_cases([case for cases in held_out for case in as_cases(cases, "validation")], self.size)
         self.reduced = without_leaks(reduce_cases(as_cases(data, split), self.size), self.held_out)
-        if not self.reduced:
-            raise InputError("Every training photo duplicates a validation or test photo, so none is left to train on.")
         self.pixels = torch.empty(len(self.reduced), 4, *self.size, dtype=torch.uint8)
         for row, reduced in zip(self.pixels.numpy(), self.reduced, strict=True):
             row[:] = reduced.pixels()
@@ -91,12 +87,12 @@ class Batches:
         self, dataset: LabelledPhotos, batch_size: int, device: torch.device | str, seed: int | None = None
     ) -> None:
         self.dataset, self.device, self.seed = dataset, torch.device(device), seed
-        if len(dataset) < world_size():
+        if 0 < len(dataset) < world_size():
             raise InputError(f"{world_size()} processes cannot share {len(dataset)} photos. Start fewer.")
         self.share = (
             len(dataset) // world_size() if seed is not None else len(range(rank(), len(dataset), world_size()))
         )
-        self.batch_size = min(batch_size, self.share)
+        self.batch_size = max(min(batch_size, self.share), 1)
         self.epoch = 0
         fits = self.device.type != "cuda" or dataset.pixels.nbytes < torch.cuda.mem_get_info(self.device)[0] / 3
         self.pixels = dataset.pixels.to(self.device) if fits else dataset.pixels

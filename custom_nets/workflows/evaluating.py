@@ -39,7 +39,7 @@ def evaluation_cases(
     Where the data set is the one that this run split by itself, the run's `split.json` gives the splits.
     """
     if dataset_dir is None:
-        raise InputError("Pass --dataset_dir, a folder with images/ and masks/, or a public data set.")
+        return []
     cases, saved = find_cases(Path(dataset_dir)), Path(bundle_root, "split.json")
     if split_file is None and saved.is_file() and not any(case.split == "validation" for case in cases):
         names = {name for names in read_split(saved).values() for name in names}
@@ -91,14 +91,18 @@ class ScoreWriter:
             "outline": outline,
             "size": size,
         }
-        self._settings |= {"the photos": [cases[0].photo.resolve(), len(cases)], "report": report}
+        self._settings |= {"the photos": [len(cases), *(case.photo.resolve() for case in cases[:1])], "report": report}
         self._training = TrainingPhotos(self.bundle.info)
         self._scored: list[ScoredCase] = []
         self._held = ExitStack()
 
-    def pending(self) -> list[dict[str, Any]]:
-        """Claims the output folder, and lists the cases."""
+    def open(self) -> None:
+        """Claims the output folder. Until then nothing is touched, as MONAI's checks build every component."""
+        if not self.cases:
+            raise InputError("Pass --dataset_dir, a folder with images/ and masks/, or a public data set.")
         on_first_process(lambda: self._held.enter_context(claim_output(self.folder, self._settings)))
+
+    def pending(self) -> list[dict[str, Any]]:
         return [{"image": str(case.photo), "label": str(case.mask), "name": case.name} for case in self.cases]
 
     def attach(self, engine: Engine) -> None:

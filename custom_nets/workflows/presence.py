@@ -81,16 +81,17 @@ class PresenceExamples:
 
 
 def fit_head(head: PresenceHead, examples: PresenceExamples) -> None:
+    """On balanced batches, in which a lesion weighs three times what healthy skin does."""
     lesions, healthy = torch.cat(examples.lesions), torch.cat(examples.healthy)
     head.train().requires_grad_(True)
-    optimizer = torch.optim.AdamW(head.parameters(), 2e-3, weight_decay=0.3, fused=True)
+    optimizer = torch.optim.AdamW(head.parameters(), 2e-3, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
-    truth = torch.cat([torch.full((64,), 0.999), torch.full((64,), 0.001)]).to(lesions.device)
+    truth = (torch.arange(128, device=lesions.device) < 64).float()
     with torch.enable_grad():
         for _ in range(STEPS):
             batch = torch.cat([features[torch.randint(len(features), (64,))] for features in (lesions, healthy)])
             optimizer.zero_grad()
-            F.binary_cross_entropy_with_logits(head(batch), truth).backward()
+            F.binary_cross_entropy_with_logits(head(batch), truth, 1 + 2 * truth).backward()
             optimizer.step()
             schedule.step()
     head.eval().requires_grad_(False)

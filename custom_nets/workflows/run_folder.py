@@ -47,7 +47,13 @@ class RunFolder:
 
     def open(self, training: LabelledPhotos, validation: LabelledPhotos) -> None:
         self.training, self.validation = training, validation
-        on_first_process(self._claim)
+        for name, dataset in [("training", training), ("validation", validation)]:
+            if not len(dataset):
+                raise InputError(f"There are no {name} photos. Pass --dataset_dir, a folder with images/ and masks/.")
+        with self._held:  # Lets go of the folder if it is refused.
+            on_first_process(self._claim)
+            held = self._held.pop_all()
+        self._held = held
 
     def publish(
         self, checkpoints: Checkpoints, calibrator: Calibrator, half: bool, parent: PathLike | None = None

@@ -30,22 +30,22 @@ class ResultsWriter:
         formats: Sequence[str] | str = (),
         **options: Any,
     ) -> None:
-        if dataset_dir is None:
-            raise InputError("Pass --dataset_dir, a photo or a folder of photos.")
         self.name = Path(model).name
         info, self.digest = describe_model(model)
         chosen = Options(formats=(formats,) if isinstance(formats, str) else tuple(formats), **options)
-        self.results = Results(Path(output_dir), find_photos([Path(dataset_dir)]), info, chosen, rank())
+        photos = [] if dataset_dir is None else find_photos([Path(dataset_dir)])
+        self.results = Results(Path(output_dir), photos, info, chosen, rank())
         self._held = ExitStack()
 
+    def open(self) -> None:
+        """Claims the output folder. Until then nothing is touched, as MONAI's checks build every component."""
+        if not self.results.photos:
+            raise InputError("Pass --dataset_dir, a photo or a folder of photos.")
+        on_first_process(lambda: self._held.enter_context(self.results.claim(self.digest)))
+
     def pending(self) -> list[dict[str, Any]]:
-        """Claims the output folder, and lists the photos that it does not hold yet."""
-
-        def claim() -> list[dict[str, Any]]:
-            self._held.enter_context(self.results.claim(self.digest))
-            return [{"image": str(photo.path), "input": photo} for photo in self.results.pending()]
-
-        return on_first_process(claim)
+        """The photos that the output folder does not hold yet."""
+        return [{"image": str(photo.path), "input": photo} for photo in on_first_process(self.results.pending)]
 
     def attach(self, engine: Engine) -> None:
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._write)

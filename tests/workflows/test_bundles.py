@@ -16,7 +16,8 @@ IMAGE = torch.rand(1, 3, 192, 192, generator=torch.Generator().manual_seed(0))
 @pytest.mark.parametrize(
     ("kind", "name"), [("train", "train.yaml"), ("infer", "inference.json"), ("infer", "evaluate.yaml")]
 )
-def test_monai_finds_every_property(model, kind, name):
+def test_monai_finds_every_property(model, kind, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     workflow = bundle.create_workflow(config_file=config(model, name), workflow_type=kind)
     assert workflow.check_properties() == []
     assert workflow.bundle_root == str(ROOT / "bundles" / model)

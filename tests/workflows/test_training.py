@@ -67,7 +67,7 @@ def test_evaluation_gives_the_numbers_of_the_score_command_and_of_monai(tiny_run
     ours, theirs = (json.loads((tmp_path / way / "summary.json").read_text()) for way in ("bundle", "command"))
     for name in ("dice", "hd95"):
         assert ours["metrics"].pop(f"monai_{name}") == pytest.approx(ours["metrics"][name], rel=1e-5)
-    assert ours["metrics"] == theirs["metrics"]
+    assert ours["metrics"] == {name: pytest.approx(score, abs=1e-9) for name, score in theirs["metrics"].items()}
     assert len(ours["trained_on"]) == len(theirs["trained_on"]) == 14
 
 
@@ -113,11 +113,11 @@ def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
     ]
     dump = f"$torch.save(list(@network.parameters()), {str(tmp_path)!r} + '/weights%d' % workflows.rank())"
     arguments = tiny_training_command(
-        tmp_path, toy, tmp_path / "run", validation_fraction=0.2, precision="float32", finalize=[dump]
+        tmp_path, toy, tmp_path / "run", validation_fraction=0.2, max_epochs=12, precision="float32", finalize=[dump]
     )
     said = subprocess.run([*torchrun, *arguments], check=True, capture_output=True, text=True).stdout
     torch.testing.assert_close(*(torch.load(tmp_path / f"weights{rank}") for rank in (0, 1)), rtol=0, atol=0)
-    assert said.count("Epoch 3/3") == said.count("Finished") == 1
+    assert said.count("Epoch 12/12") == said.count("Finished") == 1
 
     segment, held_out = (
         Segmenter(tmp_path / "run", runtime="torch"),

@@ -58,6 +58,7 @@ initialize:
   - $workflows.check_settings()
   - $workflows.start_processes(@device)
 evaluation:
+  - $@writer.open()
   - $@evaluator.run()
   - $@writer.finish()
 run: "%evaluation"

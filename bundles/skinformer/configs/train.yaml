@@ -16,6 +16,7 @@ learning_rate: "$5e-4 if @finetune else 2e-3"
 encoder_learning_rate: $@learning_rate * 0.15
 seed: 0
 validation_fraction: 0.15  # For a data set with no validation set of its own.
+val_interval: 1
 input_size: [192, 192]
 scaling: unit
 device: $workflows.best_device()
@@ -99,7 +100,7 @@ train:
   inferer: {_target_: custom_nets.workflows.AllOutputsInferer, dtype: "@dtype"}
   handlers:
     - {_target_: LrScheduleHandler, lr_scheduler: "@lr_scheduler", epoch_level: false, print_lr: false}
-    - {_target_: ValidationHandler, validator: "@validate::evaluator", interval: 1}
+    - {_target_: ValidationHandler, validator: "@validate::evaluator", interval: "@val_interval"}
     - {_target_: custom_nets.workflows.Progress, evaluator: "@validate::evaluator"}
     - _target_: TensorBoardStatsHandler
       _disabled_: $workflows.rank() > 0

@@ -39,6 +39,9 @@ def quantise(aggregate: Tensor, total: int) -> Levels:
     varied = span > FLAT_SPAN
     position = (aggregate - low) / torch.where(varied, span, 1.0)  # 0 to 1, which leaves the kurtosis as it is
     level = (position.detach() * total).floor().clamp(0, total - 1)
+    level = torch.where(
+        varied, level, 0.0
+    )  # Also a NaN map's, whose index would crash before its loss could be reported.
 
     squares = (position - position.mean(pixels, keepdim=True)).square()
     variance = squares.sum(pixels, keepdim=True) / max(int(aggregate.shape[1] * aggregate.shape[2]) - 1, 1)
