@@ -2,7 +2,7 @@ title: Each default preset without and with its paper's blocks, at a short equal
 train_on: isic2017
 test_on: [validation]
 seeds: [0, 1, 2]
-settings: {max_epochs: 2}
+settings: {max_epochs: 1}
 variants:
   SkinFormer without STFT and STET: {settings: {"network_def::stft": false, "network_def::stet": false}}
   SkinFormer: {}

@@ -52,12 +52,12 @@ def faded(images: np.ndarray, masks: np.ndarray) -> np.ndarray:
 def derive_rule(branches: np.ndarray, when_faded: np.ndarray, orders: Sequence[int]) -> tuple[OrderTest, ...]:
     """A rule from photos of lesions alone: their (N, orders, C, h, w) branch outputs, as they are and `faded`.
 
-    Each order reads the channel whose peak falls most as the lesion fades. (The channel that best marks the lesion
-    is no use: it lights on the darkest part of any photo.) It reads the fewest quadrants that do as well as all
-    four, at the threshold that nearly all of the unfaded photos reach.
+    Each order reads the channel in which fading most often sinks the peak below that of the faintest real lesions.
+    (The channel that best marks the lesion is no use: it lights on the darkest part of any photo.) It reads the fewest
+    quadrants that do as well as all four, at the threshold that nearly all of the unfaded photos reach.
     """
-    peak = branches.max((3, 4))
-    channels = ((peak - when_faded.max((3, 4))).mean(0) / (peak.std(0) + 1e-6)).argmax(1).tolist()
+    faintest = np.quantile(branches.max((3, 4)), 2 * MISSED_PER_ORDER, 0)
+    channels = (when_faded.max((3, 4)) < faintest).mean(0).argmax(1).tolist()
     rule = []
     for order, channel, maps in zip(orders, channels, np.moveaxis(branches, 1, 0), strict=True):
         peaks = {quadrant: quadrant_peak(maps[:, channel], quadrant) for quadrant in QUADRANTS}

@@ -118,7 +118,10 @@ class Calibrator:
         self, head: PresenceHead, training: LabelledPhotos, validation: LabelledPhotos
     ) -> PresenceFit | None:
         random = np.random.default_rng(self.seed)
-        seen, unseen = (presence.PresenceExamples(self._describe, random) for _ in range(2))
+        seen, unseen = (
+            presence.PresenceExamples(self._describe, random, alter)
+            for alter in (presence.FOR_TRAINING, presence.FOR_VALIDATION)
+        )
         photos = _sample(training.reduced, presence.MOST_PHOTOS, random)
         reserved: set[Reduced] = set()
         if self.extra_skin_dir is not None:

@@ -22,8 +22,9 @@ MOST_PHOTOS = 2000
 FEWEST_PHOTOS = 40
 STEPS = 1500
 HEALTHY_CLEARED = 0.96
-MOST_LESIONS_LOST = 0.01  # Of the validation lesions once altered and blurred, which hides the faintest entirely.
-ALTER = Augment(
+MOST_LESIONS_LOST = 0.005
+FOR_VALIDATION = Augment([RandFlips()])
+FOR_TRAINING = Augment(
     [
         RandFlips(),
         RandWarp(0.4, zoom=(0.8, 1.6)),
@@ -40,8 +41,8 @@ ALTER = Augment(
 class PresenceExamples:
     """Pooled features of lesions and of healthy skin, each both sharp and blurred, so that blur says nothing."""
 
-    def __init__(self, describe: Describe, random: np.random.Generator) -> None:
-        self.describe, self.random = describe, random
+    def __init__(self, describe: Describe, random: np.random.Generator, alter: Augment) -> None:
+        self.describe, self.random, self.alter = describe, random, alter
         self.lesions: list[Tensor] = []
         self.healthy: list[Tensor] = []
 
@@ -77,7 +78,7 @@ class PresenceExamples:
         return torch.cat([F.interpolate(one, pixels.shape[-2:], mode="bilinear") for one in small])
 
     def _altered(self, pixels: Tensor) -> Tensor:
-        return self.describe(ALTER(pixels[:, :3], pixels[:, 3:])[0])
+        return self.describe(self.alter(pixels[:, :3], pixels[:, 3:])[0])
 
 
 def fit_head(head: PresenceHead, examples: PresenceExamples) -> None:
