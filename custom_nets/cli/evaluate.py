@@ -43,7 +43,9 @@ def study(
     file: Annotated[Path, typer.Argument(help="The study's YAML file. Like a bundle's config, it is code.")],
     output: Output,
     data: Annotated[list[str], typer.Option(help="NAME=FOLDER, for each data set that the study names.")],
-    max_epochs: Annotated[int | None, typer.Option(min=1, help="Replaces the study's own budget.")] = None,
+    max_epochs: Annotated[
+        int | None, typer.Option("--max-epochs", "--max_epochs", min=1, help="Replaces the study's own budget.")
+    ] = None,
 ) -> None:
     """Train and evaluate every variant, seed and fold, and write the table. Repeat the command to resume it."""
     from custom_nets.workflows.studies.plan import read_study

@@ -16,11 +16,12 @@ from custom_nets.imaging.geometry import resize_map
 from custom_nets.imaging.hashing import SAME_WITHIN_BITS, as_words, close_to
 from custom_nets.parallel import each_or_stop
 
-FORMAT_VERSION = 1  # Part of the cache key: raise it when the matching changes.
+FORMAT_VERSION = 2  # Part of the cache key: raise it when the matching changes.
 SIDE = 96
 SMALLEST_TEXTURED = 128  # In a smaller copy little but the outline is left, and different lesions match.
 CANDIDATE_BITS = 100
 MOST_CANDIDATES = 8
+DARK = 60
 ZOOMS = (0.94, 0.97, 1.0, 1.03, 1.06)
 SAME_TEXTURE = 0.3  # Among 13,000 look-alike pairs of ISIC 2017, different lesions reach 0.26.
 
@@ -56,14 +57,18 @@ def find_duplicates(first: Sequence[Reduced], second: Sequence[Reduced]) -> list
 
 
 def texture_spectra(pixels: np.ndarray, zooms: Sequence[float]) -> np.ndarray:
-    """The fine texture of the photo's middle at each zoom, with even contrast so that no ruler or rim dominates."""
+    """The fine texture of the photo's middle at each zoom, with even contrast so that no ruler dominates."""
     grey, textures = pixels.mean(0, dtype=np.float32), []
+    dark, _ = ndimage.label(grey < DARK)
+    corners = dark[[0, 0, -1, -1], [0, -1, 0, -1]]
+    lit = 1 - np.isin(dark, corners[corners > 0]).astype(np.float32)  # A dermatoscope's rim is in all its photos.
     for zoom in zooms:
         side = round(SIDE * zoom * 2 / 3) * 2
         rim = (side - SIDE) // 2
         middle = resize_map(grey, (side, side))[rim:-rim, rim:-rim]
         detail = middle - ndimage.uniform_filter(middle, 7)
         texture = detail / (ndimage.uniform_filter(np.abs(detail), 7) + 0.5)
+        texture *= ndimage.minimum_filter(resize_map(lit, (side, side))[rim:-rim, rim:-rim], 11) > 0.5
         textures.append(texture / (np.linalg.norm(texture) + 1e-6))
     return fft.rfft2(np.stack(textures))
 

@@ -1,5 +1,6 @@
 """The groups that a case falls in: by how its lesion looks, and by the columns of a user's table."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -63,7 +64,8 @@ def table_groups(path: Path, names: Sequence[str], columns: Sequence[str] = ()) 
 def group_order(title: str, label: str) -> tuple[int, float, str]:
     if label in BANDS.get(title, ((), ()))[1]:
         return 0, BANDS[title][1].index(label), label
-    return label == NOT_GIVEN, _number(label.partition(" to ")[0]) or 0, label.casefold()
+    number = _number(label.partition(" to ")[0])
+    return (number is None) + (label == NOT_GIVEN), number or 0, label.casefold()
 
 
 def _labels(cells: Mapping[str, str]) -> dict[str, str]:
@@ -81,7 +83,7 @@ def _labels(cells: Mapping[str, str]) -> dict[str, str]:
 
 def _number(cell: str) -> float | None:
     try:
-        number = float(cell)
+        number = float(re.sub(r",(?!\d{3}$)", ".", cell))  # A decimal comma. `1,234` could be either, so it stays text.
     except ValueError:
         return None
     return number if np.isfinite(number) and "_" not in cell else None

@@ -23,7 +23,8 @@ def mask_runs(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     height, width = size
     columns = min(logits.shape[1], width)
     tall = resize_map(logits, (height, columns))
-    row, edge = np.nonzero(np.diff(tall > 0, axis=1, prepend=False, append=False))  # Left of column `edge`.
+    changes = np.diff(tall > 0, axis=1, prepend=False, append=False)
+    row, edge = np.divmod(np.flatnonzero(changes), columns + 1)  # Left of column `edge`.
     inner = (edge > 0) & (edge < columns)
     left, right = tall[row, np.maximum(edge - 1, 0)], tall[row, np.minimum(edge, columns - 1)]
     crossing = edge + np.where(inner, left / np.where(inner, left - right, 1) - 0.5, 0)

@@ -24,11 +24,11 @@ def explanation(result: Segmentation) -> bytes:
     columns, rows = min(count, 3), -(-count // 3)
     shape = float(np.clip(result.photo.size[0] / result.photo.size[1], 0.4, 1.6))
     with _drawing:
-        figure = Figure((4 * columns, rows * (4 * shape + 0.5) + 0.4), dpi=100, layout="constrained")
+        figure = Figure((4 * columns, rows * (4 * shape + 0.55) + 0.5), dpi=100, layout="constrained")
         panels = list(figure.subplots(rows, columns, squeeze=False).ravel())
         for panel in panels:
             panel.set_axis_off()
-        figure.suptitle(_verdict(result))
+        figure.suptitle(_verdict(result), x=0.005, ha="left", fontweight="bold", wrap=True)
         _draw_outline(panels[0], result)
         for panel, order in zip(panels[1:], orders, strict=False):
             test = next((test for test in result.info.calibration.eica if test.order == order), None)

@@ -73,13 +73,7 @@ def picture(
 
 
 def rounded(value: Any) -> Any:
-    return (
-        float(f"{value:.3g}")
-        if isinstance(value, float) and abs(value) < 1000
-        else round(value)
-        if isinstance(value, float)
-        else value
-    )
+    return round(value, 3 if abs(value) < 1 else 2 if abs(value) < 100 else None) if isinstance(value, float) else value
 
 
 def _svg_path(logits: np.ndarray) -> str:

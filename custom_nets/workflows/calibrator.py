@@ -118,10 +118,7 @@ class Calibrator:
         self, head: PresenceHead, training: LabelledPhotos, validation: LabelledPhotos
     ) -> PresenceFit | None:
         random = np.random.default_rng(self.seed)
-        seen, unseen = (
-            presence.PresenceExamples(self._describe, random, alter)
-            for alter in (presence.FOR_TRAINING, presence.FOR_VALIDATION)
-        )
+        seen, unseen = (presence.PresenceExamples(self._describe, random, flag) for flag in (True, False))
         photos = _sample(training.reduced, presence.MOST_PHOTOS, random)
         reserved: set[Reduced] = set()
         if self.extra_skin_dir is not None:

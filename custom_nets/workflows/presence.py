@@ -41,8 +41,8 @@ FOR_TRAINING = Augment(
 class PresenceExamples:
     """Pooled features of lesions and of healthy skin, each both sharp and blurred, so that blur says nothing."""
 
-    def __init__(self, describe: Describe, random: np.random.Generator, alter: Augment) -> None:
-        self.describe, self.random, self.alter = describe, random, alter
+    def __init__(self, describe: Describe, random: np.random.Generator, for_training: bool) -> None:
+        self.describe, self.random, self.for_training = describe, random, for_training
         self.lesions: list[Tensor] = []
         self.healthy: list[Tensor] = []
 
@@ -65,7 +65,7 @@ class PresenceExamples:
         height, width = like.shape[-2:]
         crops = healthy_crops(reduced, 2 * copies, self.random)
         for index, crop in enumerate(crops):
-            if index % 2 and crop.height < height:
+            if self.for_training and index % 2 and crop.height < height:  # Tiles are too easy to validate on.
                 crops[index] = mirror_tiled(crop, round(crop.width * height / crop.height), height)
         return [torch.from_numpy(read_photo(crop, (height, width)).pixels) for crop in crops]
 
@@ -78,7 +78,8 @@ class PresenceExamples:
         return torch.cat([F.interpolate(one, pixels.shape[-2:], mode="bilinear") for one in small])
 
     def _altered(self, pixels: Tensor) -> Tensor:
-        return self.describe(self.alter(pixels[:, :3], pixels[:, 3:])[0])
+        alter = FOR_TRAINING if self.for_training else FOR_VALIDATION
+        return self.describe(alter(pixels[:, :3], pixels[:, 3:])[0])
 
 
 def fit_head(head: PresenceHead, examples: PresenceExamples) -> None:

@@ -65,12 +65,18 @@ def resolved(section: str) -> dict[str, Any]:
 def _reject_unknown(config: dict[str, Any], folder: Path) -> None:
     """A setting must be referred to, or be in the bundle's config that this run is of."""
     files = [folder / name for run_id, name in CONFIGS.items() if run_id in config and (folder / name).is_file()]
-    declared = {key for path in files for key in ConfigParser.load_config_file(path)} if files else set(config)
-    referenced = set(re.findall(r"[@%](\w+)", repr({k: v for k, v in config.items() if k != "_meta_"})))
-    for key in config:
-        if not (key in referenced or key in MONAI_KEYS or key in declared):
-            close = get_close_matches(key, referenced & config.keys(), 1)
-            raise InputError(f"This config has no setting `{key}`." + (f" Did you mean `{close[0]}`?" if close else ""))
+    if not files:
+        return
+    declared = _setting_names(ConfigParser.load_config_file(files[0]))
+    referenced = set(re.findall(r"[@%](\w+(?:::\w+)?)", repr({k: v for k, v in config.items() if k != "_meta_"})))
+    for name in sorted(_setting_names(config) - declared - referenced - MONAI_KEYS):
+        close = get_close_matches(name.rpartition("::")[2], declared, 1)
+        raise InputError(f"This config has no setting `{name}`." + (f" Did you mean `{close[0]}`?" if close else ""))
+
+
+def _setting_names(config: dict[str, Any]) -> set[str]:
+    """A component's own arguments are left to its constructor."""
+    return {*config, *(f"{section}::{key}" for section in ("train", "validate") for key in config.get(section, ()))}
 
 
 def _typed(value: Any) -> Any:

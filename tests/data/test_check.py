@@ -58,4 +58,5 @@ def test_isic_2017s_known_leaks_are_found_and_so_is_isic_2016_under_other_names(
     assert {frozenset((case.name, f"x{number}")) for number, case in enumerate(originals)} <= pairs
     # Different lesions, with the closest hashes and the closest textures of any.
     assert not pairs & {frozenset(("ISIC_0004346", "ISIC_0008659")), frozenset(("ISIC_0001134", "ISIC_0010016"))}
+    assert frozenset(("ISIC_0000281", "ISIC_0000283")) not in pairs  # Only the dermatoscope's rim is the same.
     assert not findings.problems

@@ -5,6 +5,7 @@ import pytest
 from isic_challenge_scoring import SegmentationScore
 
 from custom_nets import InputError
+from custom_nets.evaluation.subgroups import table_groups
 from custom_nets.reports.scoring import ScoreOptions, score_folders
 from custom_nets.reports.tables import latex_table, markdown_table
 from tests.support import SAMPLES, dermseg, drawn, png, rows, save
@@ -100,3 +101,9 @@ def test_scoring_photos_that_the_model_trained_on_says_so_even_when_renamed(tmp_
 def test_text_stays_text_in_latex_and_markdown():
     assert r"\textbackslash{}input\{x\} 5\% \& a\_b" in latex_table([["name"], [r"\input{x} 5% & a_b"]])
     assert r"| \<b\>a\|b |" in markdown_table([["name"], ["<b>a|b"]])
+
+
+def test_numbers_are_cut_at_their_quartiles_also_with_decimal_commas(tmp_path):
+    (tmp_path / "t.csv").write_text("id;age\n" + "".join(f"p{n};{n},5\n" for n in range(12)))
+    groups = table_groups(tmp_path / "t.csv", [f"p{n}" for n in range(12)])
+    assert [row["age"] for row in groups.values()][::3] == ["0.5 to 2.5", "3.5 to 5.5", "6.5 to 8.5", "9.5 to 11.5"]

@@ -169,6 +169,8 @@ def test_overrides_arrive_as_meant_and_a_duplicate_is_left_out(toy, tmp_path):
 def test_mistakes_stop_the_run(toy, tiny_run, tmp_path):
     with pytest.raises(InputError, match="No photos"):
         train(tmp_path, tmp_path / "a", **TINY)
+    with pytest.raises(InputError, match="no setting `train::max_epochs`"):
+        train(toy, tmp_path / "a", **{"train::max_epochs": 1})
     with pytest.raises(InputError, match="finished run"):
         train(toy, tiny_run, **TINY)
     with pytest.raises(InputError, match="other files"):

@@ -42,7 +42,7 @@ function showMore() {
     const lines = [0, sorted > 0 ? sorted : 1]
       .filter((index) => card.values[index] != null)
       .map((index) => element("small", "", `${fields[index]} ${format(card.values[index])}`));
-    button.append(picture(card), element("b", "", card.name), ...lines, marks);
+    button.append(picture(card), element("b", "", card.name.split("/").at(-1)), ...lines, marks);
     button.title = card.name;
     button.onclick = () => enlarge(first + offset);
     gallery.append(button);
