@@ -1,8 +1,9 @@
 """A bundle on disk, read as plain data: nothing here evaluates a config or imports torch."""
 
 import hashlib
+import json
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -60,7 +61,10 @@ class Bundle:
     @property
     def digest(self) -> str:
         """Changes with anything that changes a mask."""
-        return hashlib.sha256(f"{self.weights_digest} {replace(self.info, training_photos=())}".encode()).hexdigest()
+        described = json.dumps(
+            [self.weights_digest, self.metadata.get("dermseg")], sort_keys=True
+        )  # As stored, so it lasts.
+        return hashlib.sha256(described.encode()).hexdigest()
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
