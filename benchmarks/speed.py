@@ -1,4 +1,4 @@
-"""Each piece of work beside its peer, in turn on the same cores, as ratios with their spread. Run on an idle machine."""
+"""Each piece of work beside its peer, in turn on the same cores, as ratios with their spread. Run it alone."""
 
 import itertools
 import statistics
@@ -185,9 +185,10 @@ def main(
                     ours(), peer()
                 times = [(seconds(ours), seconds(peer)) for _ in range(repeats)]
                 ratios = [theirs / mine for mine, theirs in times]
+                spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
                 medians = " | ".join(f"{statistics.median(column):.3g}" for column in zip(*times, strict=True))
                 print(
-                    f"| {title} | {medians} | {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) |",
+                    f"| {title} | {medians} | {spread} |",
                     flush=True,
                 )
 

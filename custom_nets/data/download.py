@@ -30,7 +30,7 @@ ARCHIVES = {
 LICENCES = {
     "isic2016": "ISIC 2016 is under CC0. Cite Gutman et al., arXiv 1605.01397.",
     "isic2017": "ISIC 2017 is under CC0. Cite Codella et al., arXiv 1710.05006.",
-    "isic2018": "ISIC 2018's terms are in the LICENSE.txt and ATTRIBUTION.txt that come with its photos. Read them before use.",
+    "isic2018": "ISIC 2018's terms are in the LICENSE.txt and ATTRIBUTION.txt that come with its photos.",
 }
 
 

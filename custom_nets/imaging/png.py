@@ -1,4 +1,4 @@
-"""8-bit grey PNGs. Pillow tries every filter on every row, which takes longer than the network does for a large mask."""
+"""8-bit grey PNGs. Pillow tries every filter on every row, which for a large mask takes longer than the network."""
 
 import struct
 from collections.abc import Iterable, Iterator

@@ -41,8 +41,8 @@ def calibrate(model: PathLike, labelled: Path, target: Path) -> tuple[StyleResul
     card = (bundle.root / CARD).read_text(encoding="utf-8")
     if result.changed:
         card = (
-            f"> This bundle's outline was fitted to {len(examples)} masks: cross-validated Dice {result.dice_before:.3f} "
-            f"before and {result.dice_after:.3f} after. The figures below are of the bundle that it came from.\n\n{card}"
+            f"> The outline was fitted to {len(examples)} masks: cross-validated Dice {result.dice_before:.3f} "
+            f"before and {result.dice_after:.3f} after. The figures below are of the original bundle.\n\n{card}"
         )
     info = replace(bundle.info, calibration=replace(bundle.info.calibration, outline=result.fit))
     bundle.derive(target, info, bundle.weights.read_bytes(), card)

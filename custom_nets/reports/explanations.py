@@ -82,9 +82,7 @@ def _draw_order(panel: Axes, result: Segmentation, order: int, test: OrderTest |
         panel.set_title(f"Order {order}\nnot read by EICA")
         return
     lit = lit_quadrants(branches, orders, test)
-    panel.set_title(
-        f"Order {order}: {'lit' if lit else 'not lit'} at {test.threshold:.2f}\nsolid frame lit, dotted read but not lit"
-    )
+    panel.set_title(f"Order {order}: {'lit' if lit else 'not lit'} at {test.threshold:.2f}\nframes: read; solid: lit")
     for quadrant in test.quadrants:
         row, column = QUADRANTS[quadrant]
         style = "-" if quadrant in lit else ":"

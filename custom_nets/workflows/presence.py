@@ -100,7 +100,7 @@ def fit_head(head: PresenceHead, examples: PresenceExamples) -> None:
 
 
 def choose_thresholds(head: PresenceHead, validation: PresenceExamples) -> PresenceFit:
-    """Losing a lesion is far worse than outlining skin: clear no more skin than needed, and less if lesions would go."""
+    """Losing a lesion is worse than outlining skin: clear no more skin than needed, and less if lesions would go."""
     lesions, healthy = (
         head(torch.cat(features)).cpu().numpy() if features else np.zeros(1)
         for features in (validation.lesions, validation.healthy)
