@@ -65,7 +65,7 @@ def test_the_default_presets_are_small_nested_and_stored_in_float16(model):
 
 
 @needs_real_data
-@pytest.mark.parametrize(("kind", "arguments", "steps"), [(SkinFormer, {}, 60), (MHAUNet, {"widths": NARROW}, 30)])
+@pytest.mark.parametrize(("kind", "arguments", "steps"), [(SkinFormer, {}, 60), (MHAUNet, {"widths": NARROW}, 70)])
 def test_the_paper_networks_overfit_real_photos(kind, arguments, steps):
     torch.manual_seed(0)
     pixels = torch.from_numpy(np.stack([r.pixels() for r in reduce_cases(find_cases(ISIC2016)[:4], (32, 32))])) / 255

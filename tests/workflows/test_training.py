@@ -11,11 +11,11 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from custom_nets import InputError, Segmenter
+from custom_nets.data.cache import reduce_cases
 from custom_nets.data.layouts import find_cases
 from custom_nets.data.synthetic import synthesize
-from custom_nets.imaging.geometry import reduce_mask
 from custom_nets.networks.bundle import Bundle
-from custom_nets.networks.checkpoints import read_checkpoint
+from custom_nets.networks.checkpoints import build_network, load_weights, read_checkpoint
 from tests.support import (
     ISIC2017,
     SAMPLE,
@@ -119,15 +119,13 @@ def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
     torch.testing.assert_close(*(torch.load(tmp_path / f"weights{rank}") for rank in (0, 1)), rtol=0, atol=0)
     assert said.count("Epoch 12/12") == said.count("Finished") == 1
 
-    segment, held_out = (
-        Segmenter(tmp_path / "run", runtime="torch"),
-        json.loads((tmp_path / "run/split.json").read_text())["validation"],
-    )
+    held_out = json.loads((tmp_path / "run/split.json").read_text())["validation"]
     assert len(held_out) == 5
-    cases = [case for case in find_cases(toy) if case.name in held_out]
-    scores = [
-        overlap(segment(c.photo).outputs["outlines"][1] > 0, reduce_mask(png(c.mask), (32, 48)) > 127) for c in cases
-    ]
+    # The checkpoint, not the bundle: calibration shifts the bundle's outline.
+    network = load_weights(build_network(TINY["network_def"]), tmp_path / "run/training/best.pt").eval()
+    reduced = reduce_cases([case for case in find_cases(toy) if case.name in held_out], (32, 48))
+    pixels = torch.from_numpy(np.stack([each.pixels() for each in reduced])) / 255
+    scores = [overlap(*pair).item() for pair in zip(network(pixels[:, :3]) > 0, pixels[:, 3:] > 0.5, strict=True)]
     assert read_checkpoint(tmp_path / "run/training/last.pt")["best"][0] == pytest.approx(np.mean(scores), abs=0.002)
 
     for run_id, name, table in [
