@@ -11,6 +11,7 @@ from torch import nn
 from custom_nets.files import PathLike
 from custom_nets.networks.bundle import Bundle
 from custom_nets.networks.checkpoints import load_weights
+from custom_nets.workflows.hardware import world_size
 from custom_nets.workflows.steps import placed
 
 
@@ -51,6 +52,13 @@ class WeightAverage:
 
     def attach(self, engine: Engine) -> None:
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._update)
+        if world_size() > 1:
+            engine.add_event_handler(Events.EPOCH_COMPLETED, self._share)
+
+    def _share(self) -> None:
+        """Batch norm's statistics differ between processes, and all must validate the model that the first saves."""
+        for buffer in self.averaged.buffers():
+            torch.distributed.broadcast(buffer, 0)
 
     def _update(self, engine: Engine) -> None:
         steps = engine.state.iteration - 1
