@@ -4,11 +4,11 @@ import io
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
+import click
 import numpy as np
 import torch
-import typer
 from PIL import Image, ImageFilter
 from scipy import stats
 
@@ -105,13 +105,13 @@ def size_agreement(segment: Segmenter, cases: Sequence[Case]) -> dict[str, float
     return with_interval(np.median, np.array(scores))
 
 
-def main(
-    model: str,
-    isic2017: Path,
-    full_size: Annotated[Path | None, typer.Option(help="The folder that training had as extra_skin_dir.")] = None,
-    split: Literal["validation", "test"] = "validation",
-    altered: bool = False,
-) -> None:
+@click.command()
+@click.argument("model")
+@click.argument("isic2017", type=Path)
+@click.option("--full-size", type=Path, help="The folder that training had as extra_skin_dir.")
+@click.option("--split", type=click.Choice(["validation", "test"]), default="validation")
+@click.option("--altered", is_flag=True, help="Also score the photos under each augmentation.")
+def main(model: str, isic2017: Path, full_size: Path | None, split: str, altered: bool) -> None:
     segment = Segmenter(model, threads=1)
     size = segment.model.info.input_size
     cases = [case for case in find_cases(isic2017) if case.split == split]
@@ -132,4 +132,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

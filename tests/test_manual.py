@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 from custom_nets.cli.main import app
 from tests.support import ROOT
@@ -40,6 +39,6 @@ def test_every_command_has_help_with_an_example():
         for child in getattr(command, "commands", {}).values():
             yield from commands(child)
 
-    found = list(commands(get_command(app)))
+    found = list(commands(app))
     assert len(found) == 12
     assert [command.name for command in found if not (command.help and "Example: dermseg" in command.epilog)] == []

@@ -1,19 +1,18 @@
 """`dermseg data`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from custom_nets.cli.options import Output
+from custom_nets.cli import options
 
-app = typer.Typer(
-    help="Check, download or make a data set.", epilog="Example: dermseg data check DATA", no_args_is_help=True
-)
+data = click.Group("data", help="Check, download or make a data set.", epilog="Example: dermseg data check DATA")
 
 
-@app.command(epilog="Example: dermseg data check ISIC2017 ISIC2018")
-def check(folders: Annotated[list[Path], typer.Argument(help="One data set, or several to compare.")]) -> None:
+@data.command(epilog="Example: dermseg data check ISIC2017 ISIC2018")
+@click.argument("folders", nargs=-1, required=True, type=options.PATH, help="One data set, or several to compare.")
+def check(folders: tuple[Path, ...]) -> None:
     """Say what a data set holds, and find bad files and leaks. Exits with 1 if there are any."""
     from custom_nets.data.check import check_datasets
 
@@ -26,15 +25,14 @@ def check(folders: Annotated[list[Path], typer.Argument(help="One data set, or s
     }
     for title, lines in sections.items():
         print(f"\n{title}: {len(lines) or 'none'}", *lines, sep="\n  ")
-    raise typer.Exit(bool(findings.problems or findings.leaks))
+    sys.exit(1 if findings.problems or findings.leaks else 0)
 
 
-@app.command(epilog="Example: dermseg data download isic2017 -o ISIC2017")
-def download(
-    name: Annotated[Literal["isic2016", "isic2017", "isic2018"], typer.Argument(help="The challenge.")],
-    output: Output,
-    mirror: Annotated[str | None, typer.Option(help="Another address that holds <year>/<archive>.zip.")] = None,
-) -> None:
+@data.command(epilog="Example: dermseg data download isic2017 -o ISIC2017")
+@click.argument("name", type=click.Choice(["isic2016", "isic2017", "isic2018"]), help="The challenge.")
+@options.output
+@click.option("--mirror", help="Another address that holds <year>/<archive>.zip.")
+def download(name: str, output: Path, mirror: str | None) -> None:
     """Fetch and unpack an ISIC challenge's photos and masks. Repeat the command to resume it."""
     from custom_nets.data.download import ADDRESS, LICENCES, download
 
@@ -45,12 +43,11 @@ def download(
         print(f"\n{licence}:\n{licence.read_text(encoding='utf-8', errors='replace')[:1500]}")
 
 
-@app.command(epilog="Example: dermseg data synthesize -o toy --count 24")
-def synthesize(
-    output: Output,
-    count: Annotated[int, typer.Option(min=1, help="How many photos.")] = 24,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same photos.")] = 0,
-) -> None:
+@data.command(epilog="Example: dermseg data synthesize -o toy --count 24")
+@options.output
+@click.option("--count", type=click.IntRange(1), default=24, help="How many photos.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed draws the same photos.")
+def synthesize(output: Path, count: int, seed: int) -> None:
     """Draw a small data set of made-up lesions, for trying things out."""
     from custom_nets.data.synthetic import synthesize
 

@@ -1,22 +1,28 @@
-"""The `dermseg` command."""
+"""The `dermseg` command. Each subcommand imports its work when it runs, so that the others start fast."""
 
 import sys
 
-import typer
+import click
 
 from custom_nets.cli import data, evaluate, label, models, segment
 from custom_nets.errors import users_mistake
 
-app = typer.Typer(
+app = click.Group(
+    "dermseg",
+    [
+        segment.segment,
+        evaluate.score,
+        evaluate.study,
+        models.calibrate,
+        models.import_checkpoint,
+        models.export,
+        label.label,
+        data.data,
+    ],
     help="Outline skin lesions in dermoscopy photos. For research only: not a medical device.",
     epilog="Example: dermseg segment photos -o out",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+    context_settings={"show_default": True, "max_content_width": 120},
 )
-for commands in (segment, evaluate, models, label):
-    app.add_typer(commands.app)
-app.add_typer(data.app, name="data")
 
 
 def main() -> None:

@@ -1,21 +1,17 @@
 """`dermseg calibrate`, `import` and `export`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from custom_nets.cli.options import BundleModel, Output
-
-app = typer.Typer()
+from custom_nets.cli import options
 
 
-@app.command(epilog="Example: dermseg calibrate skinformer labelled -o our_style")
-def calibrate(
-    model: BundleModel,
-    labelled_photos: Annotated[Path, typer.Argument(help="About 20 of your photos, in images/ and masks/.")],
-    output: Output,
-) -> None:
+@click.command(epilog="Example: dermseg calibrate skinformer labelled -o our_style")
+@options.bundle_model
+@click.argument("labelled_photos", type=options.PATH, help="About 20 of your photos, in images/ and masks/.")
+@options.output
+def calibrate(model: str, labelled_photos: Path, output: Path) -> None:
     """Fit the outline to your own masks, and write a bundle that draws it."""
     from custom_nets.inference.calibrating import calibrate
 
@@ -25,10 +21,10 @@ def calibrate(
     print(f"Use it: dermseg segment PHOTOS -o OUT --model {output}")
 
 
-@app.command("import", epilog="Example: dermseg import best.pth -o released_mha_unet")
-def import_checkpoint(
-    checkpoint: Annotated[Path, typer.Argument(help="A checkpoint of MHA-UNet in its authors' format.")], output: Output
-) -> None:
+@click.command("import", epilog="Example: dermseg import best.pth -o released_mha_unet")
+@click.argument("checkpoint", type=options.PATH, help="A checkpoint of MHA-UNet in its authors' format.")
+@options.output
+def import_checkpoint(checkpoint: Path, output: Path) -> None:
     """Turn a checkpoint of the released MHA-UNet into a bundle."""
     from custom_nets.networks.importing import import_released
 
@@ -36,11 +32,10 @@ def import_checkpoint(
     print(f"Use it: dermseg segment PHOTOS -o OUT --model {output}")
 
 
-@app.command(epilog="Example: dermseg export skinformer -o skinformer.onnx")
-def export(
-    model: BundleModel,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A file ending in .onnx, .pt2 or .zip.")],
-) -> None:
+@click.command(epilog="Example: dermseg export skinformer -o skinformer.onnx")
+@options.bundle_model
+@click.option("--output", "-o", type=options.PATH, required=True, help="A file ending in .onnx, .pt2 or .zip.")
+def export(model: str, output: Path) -> None:
     """Write a model as ONNX, a torch.export program or a zipped bundle, and check it against its source."""
     from custom_nets.inference.exporting import export_model
 

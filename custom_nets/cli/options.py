@@ -1,14 +1,14 @@
 """The arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-MODEL_HELP = "skinformer, mha_unet, a bundle or run folder, or an exported file."
-Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
-BundleModel = Annotated[str, typer.Argument(help="skinformer, mha_unet, or a bundle or run folder.")]
-Report = Annotated[bool, typer.Option(help="Write report.html.")]
-Spacing = Annotated[
-    float | None, typer.Option("--spacing-mm", min=1e-9, help="A pixel's side in millimetres, where a file gives none.")
-]
+PATH = click.Path(path_type=Path, readable=False)  # The code that opens a path says what is wrong with it.
+
+output = click.option("--output", "-o", type=PATH, required=True, help="The folder to write.")
+bundle_model = click.argument("model", help="skinformer, mha_unet, or a bundle or run folder.")
+report = click.option("--report/--no-report", default=True, help="Write report.html.")
+spacing = click.option(
+    "--spacing-mm", type=click.FloatRange(0, min_open=True), help="A pixel's side, where a file gives none."
+)

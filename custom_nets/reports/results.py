@@ -41,6 +41,7 @@ class Options:
     def __post_init__(self) -> None:
         if unknown := set(self.formats) - set(FORMATS):
             raise InputError(f"The formats are {', '.join(FORMATS)}, not {listed(unknown)}.")
+        object.__setattr__(self, "formats", tuple(sorted(set(self.formats))))  # Their order is no change of settings.
 
 
 class Results:
