@@ -1,7 +1,7 @@
 """Asymmetry after dermoscopy's ABCD rule: of outline, colour and structure, about two perpendicular axes."""
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 ANGLES, RINGS = 72, 20
 # The mismatches at which each cue counts as half asymmetric. They are set by eye, not fitted to any grades.
@@ -23,18 +23,22 @@ def asymmetry(lab: np.ndarray, inside: np.ndarray) -> float:
     centre = [float((axis * inside).sum() / inside.sum()) for axis in (rows, columns)]
     extent = np.max(np.hypot(rows - centre[0], columns - centre[1]) * (inside > 0.5)) + 1
     radii, turn = (np.arange(RINGS) + 0.5) / RINGS * extent, _AROUND[:, None] * 2 * np.pi / ANGLES
-    points = [centre[0] + radii * np.sin(turn), centre[1] + radii * np.cos(turn)]
+    y, x = np.array([centre[0] + radii * np.sin(turn), centre[1] + radii * np.cos(turn)], np.float32)
 
     # Cues are averaged over the lesion's own pixels, so that the skin does not leak in at its edge.
-    core = np.clip(2 * ndimage.minimum_filter(inside, 3) - 1, 1e-3, 1)
+    core = np.clip(2 * cv2.erode(inside, np.ones((3, 3))) - 1, 1e-3, 1)
 
     def within(values: np.ndarray, sigma: float) -> np.ndarray:
-        return ndimage.gaussian_filter(values * core, sigma) / ndimage.gaussian_filter(core, sigma)
+        total, weight = (
+            cv2.GaussianBlur(v, (0, 0), sigma, borderType=cv2.BORDER_REFLECT) for v in (values * core, core)
+        )
+        return total / weight
 
-    texture = within(np.abs(lab[..., 0] - within(lab[..., 0], 1.5)), 3)
-    maps = [inside, texture, *(within(channel, 1.5) for channel in np.moveaxis(lab, 2, 0))]
-    shape, structure, *colour = (ndimage.map_coordinates(values, points, order=1) for values in maps)
+    smooth = [within(channel, 1.5) for channel in np.moveaxis(lab, 2, 0)]
+    maps = [inside, within(np.abs(lab[..., 0] - smooth[0]), 3), *smooth]
+    shape, structure, *colour = (cv2.remap(values, x, y, cv2.INTER_LINEAR) for values in maps)
 
+    radii = radii.astype(np.float32)
     shared = np.minimum(shape, shape[_MIRRORED]) * radii  # (axes, angles, rings), weighted by area
     overlap = shared.sum((1, 2)) + 1e-9
     distance = np.sqrt(sum(np.square(channel - channel[_MIRRORED]) for channel in colour))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from custom_nets.analysis.calibration import OrderTest
 from custom_nets.analysis.outlines import sigmoid
@@ -45,7 +45,7 @@ def finds_lesion(branches: np.ndarray, orders: Sequence[int], rule: Sequence[Ord
 def faded(images: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """(N, 3, H, W) float photos with each lesion at half its contrast with the skin: fainter, but still lesions."""
     skins = [np.median(image[:, ~mask | mask.all()], 1) for image, mask in zip(images, masks, strict=True)]
-    share = ndimage.gaussian_filter(masks.astype(np.float32), (0, 3, 3))[:, None] / 2
+    share = np.stack([cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 3) for mask in masks])[:, None] / 2
     return images + (np.stack(skins)[..., None, None] - images) * share
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from custom_nets.analysis.asymmetry import asymmetry
 from custom_nets.analysis.colour import to_lab
@@ -46,8 +46,9 @@ def measure(photo: Photo, logits: np.ndarray) -> Measurements:
 
     lab, inside = _patch(photo, logits, np.concatenate(rings), np.sqrt(area / np.pi) / pitch)
     core = inside >= min(0.99, inside.max())
-    lesion = lab[eroded if (eroded := ndimage.binary_erosion(core)).any() else core]
-    skin = lab[(ndimage.maximum_filter(inside, 5) < 0.01) & (lab[..., 0] > 12)]  # Not the black of dark corners.
+    eroded = cv2.erode(core.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), borderValue=[0]) > 0
+    lesion = lab[eroded if eroded.any() else core]
+    skin = lab[(cv2.dilate(inside, np.ones((5, 5))) < 0.01) & (lab[..., 0] > 12)]  # Not the black of dark corners.
     known = photo.spacing_mm is not None
     return Measurements(
         area_px,

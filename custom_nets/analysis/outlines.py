@@ -2,15 +2,14 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from custom_nets.analysis.calibration import OutlineFit
 from custom_nets.errors import InputError
 
 STYLES = {"tight": -1, "standard": 0, "generous": 1}
 SINGLE_OUTLINE_GAP = 2.0  # In logits, between the styles of a network that gives one outline.
-_DIAGONALS_JOIN = np.ones((3, 3), bool)
 
 
 def check_style(name: str) -> str:
@@ -31,9 +30,15 @@ def styled(outlines: Any, style: float) -> Any:
     return middle + abs(style) * (outlines[..., 2 if style > 0 else 0, :, :] - middle)
 
 
+def _label(mask: np.ndarray, diagonals_join: bool = True) -> tuple[np.ndarray, int]:
+    """The connected regions, numbered from 1, and how many there are."""
+    labels, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=8 if diagonals_join else 4)
+    return regions, labels - 1
+
+
 def strongest_region(logits: np.ndarray) -> tuple[np.ndarray, float]:
     """The connected region with the most probability, and the next one's as a share of that."""
-    regions, count = ndimage.label(logits > 0, _DIAGONALS_JOIN)
+    regions, count = _label(logits > 0)
     if count < 2:
         return regions > 0, 0.0
     masses = np.bincount(regions.ravel(), sigmoid(logits).ravel())[1:]
@@ -44,9 +49,9 @@ def strongest_region(logits: np.ndarray) -> tuple[np.ndarray, float]:
 def tidy(logits: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Drops whatever does not touch `region`, and fills holes."""
     inside = logits > 0
-    parts, count = ndimage.label(inside, _DIAGONALS_JOIN)
+    parts, count = _label(inside)
     kept = np.bincount(parts[region & inside], minlength=count + 1).astype(bool)[parts]
-    skin, count = ndimage.label(~kept)
+    skin, count = _label(~kept, diagonals_join=False)
     rim = np.concatenate([skin[0], skin[-1], skin[:, 0], skin[:, -1]])
     kept |= ~np.bincount(rim, minlength=count + 1).astype(bool)[skin]
     return np.where(kept == inside, logits, np.where(kept, np.float32(1), np.float32(-1)))
@@ -54,6 +59,8 @@ def tidy(logits: np.ndarray, region: np.ndarray) -> np.ndarray:
 
 def signed_distance(logits: np.ndarray, aspect: float) -> np.ndarray:
     """Distance from the outline, positive inside, as a share of the photo's mean side. `aspect` is width / height."""
+    from scipy import ndimage  # It takes longer to import than a photo takes to segment.
+
     inside = logits > 0
     if inside.all() or not inside.any():
         return np.where(inside, np.float32(2), np.float32(-2))

@@ -11,7 +11,7 @@ from custom_nets.analysis.model_info import ModelInfo
 from custom_nets.analysis.outlines import Outlines, sigmoid
 from custom_nets.analysis.quality import UNCALIBRATED, expected_jaccard, quality_features
 from custom_nets.errors import InputError
-from custom_nets.imaging.geometry import enlarge_mask, resize_map
+from custom_nets.imaging.geometry import enlarge_logits, enlarge_mask
 from custom_nets.imaging.photos import Photo
 
 NO_LESION = -20.0
@@ -76,7 +76,7 @@ class Segmentation:
     @cached_property
     def probability(self) -> np.ndarray:
         """float32, (height, width): the soft map, above one half where the mask is."""
-        return sigmoid(resize_map(self.logits, self.photo.size))
+        return sigmoid(enlarge_logits(self.logits, self.photo.size))
 
     @cached_property
     def measurements(self) -> Measurements:

@@ -1,5 +1,6 @@
 """Between a photo's own size and the network's. Both cover the same frame, so pixel centres map linearly."""
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -9,6 +10,11 @@ def resize_map(values: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return np.asarray(Image.fromarray(values).resize((size[1], size[0]), Image.Resampling.BILINEAR))
 
 
+def enlarge_logits(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The network's float32 map at a photo's size, bilinearly. It does not average, so it is not for reducing."""
+    return cv2.resize(logits, size[::-1], interpolation=cv2.INTER_LINEAR)
+
+
 def reduce_mask(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """The share of lesion in each pixel at `size`, from 0 to 255."""
     image = Image.fromarray(mask * np.uint8(255))
@@ -16,13 +22,13 @@ def reduce_mask(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 
 
 def mask_runs(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Where `resize_map(logits, size) > 0`, as lengths of alternating runs through the rows, skin first.
+    """Where `enlarge_logits(logits, size) > 0`, as lengths of alternating runs through the rows, skin first.
 
     Only the outline is worked on: in each row, the places where the interpolated logit crosses zero.
     """
     height, width = size
     columns = min(logits.shape[1], width)
-    tall = resize_map(logits, (height, columns))
+    tall = enlarge_logits(logits, (height, columns))
     changes = np.diff(tall > 0, axis=1, prepend=False, append=False)
     row, edge = np.divmod(np.flatnonzero(changes), columns + 1)  # Left of column `edge`.
     inner = (edge > 0) & (edge < columns)
