@@ -19,7 +19,6 @@ type Run = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 RUNTIMES = ("auto", "onnx", "torch")
 EXPORT_VERSION = 1  # Part of the cache key: raise it when a network's code changes what it computes.
-LARGEST_AUTO_EXPORT = 64 * 2**20  # Bytes of weights. A larger network takes minutes to export.
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,15 @@ class Model:
     digest: str  # Of the weights and the calibration.
 
 
+def check_runtime(name: str) -> str:
+    if name not in RUNTIMES:
+        raise InputError(f"The runtime is one of {', '.join(RUNTIMES)}, not {name!r}.")
+    return name
+
+
 def open_model(model: PathLike, runtime: str = "auto", device: str = "cpu", threads: int | None = None) -> Model:
     """A shipped model's name, a bundle's folder, or an exported `.onnx`, `.pt2` or `.zip` file."""
-    if runtime not in RUNTIMES:
-        raise InputError(f"The runtime is one of {', '.join(RUNTIMES)}, not {runtime!r}.")
+    check_runtime(runtime)
     path = Path(model)
     if path.is_file() and path.suffix.lower() == ".pt2":
         return _open_program(path, device)
@@ -43,7 +47,7 @@ def open_model(model: PathLike, runtime: str = "auto", device: str = "cpu", thre
         return Model(run, ModelInfo.from_dict(json.loads(stored or "null"), path), file_digest(path))
 
     bundle = Bundle.find(model)
-    if runtime == "torch" or device != "cpu" or (runtime == "auto" and bundle.weights_size > LARGEST_AUTO_EXPORT):
+    if runtime == "torch" or device != "cpu":
         from custom_nets.networks.base import AllOutputs
         from custom_nets.networks.checkpoints import load_network
 
@@ -62,7 +66,7 @@ def _cached_onnx(bundle: Bundle, threads: int | None) -> Run:
     path = cache_folder("onnx") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.onnx"
     with suppress(InputError, OSError):
         return _open_onnx(path, threads)[0]
-    print("Preparing this model for fast use. That takes about half a minute, once.", file=sys.stderr)
+    print("Preparing this model for fast use. That takes 20 seconds to 2 minutes, once.", file=sys.stderr)
     from custom_nets.networks.export import to_onnx
 
     exported = to_onnx(bundle)
@@ -111,7 +115,7 @@ def _on_torch(module: Callable[..., object], device: str) -> Run:
 
     assert isinstance(module, torch.nn.Module)
     try:
-        module.to(device)
+        module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"The device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
 

@@ -48,14 +48,10 @@ class Bundle:
     def weights(self) -> Path:
         return self.root / WEIGHTS
 
-    @property
-    def weights_size(self) -> int:
-        if not self.weights.is_file():
-            raise InputError(f"{self.root} has no {WEIGHTS.as_posix()}.")
-        return self.weights.stat().st_size
-
     @cached_property
     def weights_digest(self) -> str:
+        if not self.weights.is_file():
+            raise InputError(f"{self.root} has no {WEIGHTS.as_posix()}.")
         return file_digest(self.weights)
 
     @property

@@ -3,6 +3,7 @@
 import io
 import pickle
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from custom_nets.errors import InputError, listed
 from custom_nets.networks.bundle import Bundle
 from custom_nets.networks.mha_unet import MHAUNet
 from custom_nets.networks.skinformer import SkinFormer
+
+OUR_NETWORKS: dict[str, type[nn.Module]] = {"SkinFormer": SkinFormer, "MHAUNet": MHAUNet}
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -74,7 +77,7 @@ def build_network(description: Mapping[str, Any]) -> nn.Module:
     package, _, name = str(description.get("_target_")).rpartition(".")
     kind = None
     if package.partition(".")[0] == "custom_nets":
-        kind = {"SkinFormer": SkinFormer, "MHAUNet": MHAUNet}.get(name)
+        kind = OUR_NETWORKS.get(name)
     elif not package or package.startswith("monai.networks.nets"):
         from monai.networks import nets
 
@@ -91,4 +94,14 @@ def build_network(description: Mapping[str, Any]) -> nn.Module:
 
 
 def load_network(bundle: Bundle) -> nn.Module:
-    return load_weights(build_network(bundle.info.network), bundle.weights).eval()
+    return for_inference(load_weights(build_network(bundle.info.network), bundle.weights))
+
+
+def for_inference(network: nn.Module) -> nn.Module:
+    """The network in eval mode, with each batch norm folded into the conv before it. It can no longer train."""
+    for stack in network.eval().modules():
+        if type(stack) is nn.Sequential:
+            for index, (conv, norm) in enumerate(pairwise(list(stack))):
+                if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                    stack[index], stack[index + 1] = nn.utils.fuse_conv_bn_eval(conv, norm), nn.Identity().eval()
+    return network

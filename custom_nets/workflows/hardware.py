@@ -73,15 +73,20 @@ def training_dtype(device: torch.device | str, precision: str) -> torch.dtype:
     return torch.bfloat16 if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else torch.float32
 
 
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system and faults it in again, a quarter of a training step's time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
 def for_training(network: nn.Module, device: torch.device | str, compiled: bool = False) -> nn.Module:
     """The module that a trainer calls: it returns every output, and shares gradients with the other processes."""
     if torch.device(device).type == "cuda":
         torch.backends.cudnn.benchmark = True
-    elif platform.libc_ver()[0] == "glibc":
-        # glibc hands each large tensor back to the system and faults it in again, a quarter of a step's time.
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
+    else:
+        keep_freed_memory()
     module: nn.Module = AllOutputs(network)
     if world_size() > 1:
         module = DistributedDataParallel(module)

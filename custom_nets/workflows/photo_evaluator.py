@@ -1,6 +1,7 @@
 """The engine and transforms of the `inference` and `evaluation` configs. Each step calls what the command calls."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -17,32 +18,47 @@ from custom_nets.analysis.segmentation import Segmentation
 from custom_nets.errors import InputError, users_mistake
 from custom_nets.files import PathLike
 from custom_nets.imaging.photos import read_photo, scale_pixels, with_spacing
-from custom_nets.inference.runtimes import describe_model, open_model
+from custom_nets.inference.runtimes import Model, check_runtime, describe_model, open_model
 from custom_nets.networks.bundle import Bundle
-from custom_nets.networks.checkpoints import load_weights
-from custom_nets.parallel import try_each
+from custom_nets.networks.checkpoints import OUR_NETWORKS, load_weights
+from custom_nets.parallel import each_or_stop, try_each
 from custom_nets.workflows.hardware import rank, world_size
 from custom_nets.workflows.steps import placed
 
 type Item = dict[Hashable, Any]
 
 
-def trained_network(network: nn.Module, model: PathLike, device: torch.device | str) -> nn.Module:
-    """The network with its bundle's weights, which must fit exactly; or in its place, an exported file."""
-    if Path(model).is_file():
-        return Exported(model, device)
-    return placed(load_weights(network, Bundle.find(model).weights), device).eval()
+def trained_network(
+    network: nn.Module, model: PathLike, device: torch.device | str, runtime: str = "torch"
+) -> nn.Module:
+    """The network with its bundle's weights, which must fit exactly; or in its place, an exported file.
+
+    With the `runtime` `auto`, our own networks run on a CPU as the command runs them, from the cached ONNX export.
+    """
+    check_runtime(runtime)
+    if not Path(model).is_file():
+        load_weights(network, Bundle.find(model).weights)
+        if runtime == "torch" or (runtime == "auto" and type(network) not in OUR_NETWORKS.values()):
+            return placed(network, device).eval()
+    return OpenedModel(model, runtime, "cpu" if Path(model).suffix.lower() == ".onnx" else str(device))
 
 
-class Exported(nn.Module):
-    """An exported file, where MONAI's engines expect a module."""
+class OpenedModel(nn.Module):
+    """What `open_model` gives, where MONAI's engines expect a module. On a CPU, each core takes one photo."""
 
-    def __init__(self, file: PathLike, device: torch.device | str) -> None:
+    def __init__(self, model: PathLike, runtime: str, device: str) -> None:
         super().__init__()
-        self.run = open_model(file, device="cpu" if Path(file).suffix.lower() == ".onnx" else str(device)).run
+        self.model, self.runtime, self.device = model, runtime, device
+
+    @cached_property
+    def opened(self) -> Model:
+        """On first use, as MONAI's checks build every component and must not set off an export."""
+        return open_model(self.model, self.runtime, self.device, threads=1)
 
     def forward(self, image: torch.Tensor) -> dict[str, torch.Tensor]:
-        return {name: torch.from_numpy(value) for name, value in self.run(image.cpu().contiguous().numpy()).items()}
+        batch = image.cpu().contiguous().numpy()
+        parts = each_or_stop(self.opened.run, np.split(batch, len(batch) if self.device == "cpu" else 1))
+        return {name: torch.from_numpy(np.concatenate([part[name] for part in parts])) for name in parts[0]}
 
 
 class LoadPhotod(Transform):

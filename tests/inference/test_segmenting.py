@@ -31,7 +31,8 @@ from tests.support import (
 )
 
 
-def test_the_command_the_bundle_and_python_give_the_same_answers(model, tmp_path):
+@pytest.mark.parametrize(("model", "runtime"), [("skinformer", "auto"), ("mha_unet", "auto"), ("mha_unet", "torch")])
+def test_the_command_the_bundle_and_python_give_the_same_answers(model, runtime, tmp_path):
     dermseg("segment", SAMPLES, "-o", tmp_path / "command", "--model", model, "--explain", "--probabilities")
     run_bundle(
         "inference",
@@ -39,6 +40,7 @@ def test_the_command_the_bundle_and_python_give_the_same_answers(model, tmp_path
         dataset_dir=SAMPLES,
         output_dir=tmp_path / "bundle",
         report="false",
+        runtime=runtime,
     )
     assert not (tmp_path / "bundle/report.html").exists()
     segment = Segmenter(model)

@@ -32,9 +32,8 @@ def test_monai_verifies_loads_and_exports_the_network(model, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     with torch.no_grad():
         expected = load_network(Bundle.find(model))(IMAGE)
-        assert torch.equal(
-            bundle.load(model, bundle_dir=ROOT / "bundles", workflow_type="inference").eval()(IMAGE), expected
-        )
+        loaded = bundle.load(model, bundle_dir=ROOT / "bundles", workflow_type="inference").eval()
+        torch.testing.assert_close(loaded(IMAGE), expected, atol=1e-4, rtol=0)  # Ours has its batch norms folded.
         torch.testing.assert_close(
             torch.jit.load(tmp_path / "model.ts")(IMAGE.repeat(2, 1, 1, 1))[1:], expected, atol=0.02, rtol=0
         )

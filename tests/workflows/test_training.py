@@ -234,6 +234,7 @@ def test_six_epochs_on_250_real_photos_reach_a_jaccard_of_0_6(model, tmp_path):
         config(tmp_path / "run", "inference.json"),
         dataset_dir=ISIC2017 / "ISIC-2017_Validation_Data",
         output_dir=tmp_path / "out",
+        runtime="torch",
     )
     scores = [
         overlap(png(tmp_path / "out/masks" / case.mask.name), png(case.mask))
