@@ -1,6 +1,8 @@
-"""What users would run instead of dermseg, each on every core. Weights are random: they do not change the time.
+"""Two ways from a folder of JPEGs to masks. Weights are random: they do not change the time.
 
-python -m benchmarks.peers stock|script PHOTOS OUT
+python -m benchmarks.peers.segmenting stock|script PHOTOS OUT
+
+Each imports only what it needs, as its imports are part of its time.
 """
 
 import os
@@ -17,12 +19,6 @@ def small_unet() -> Any:
     from monai.networks.nets import UNet
 
     return UNet(2, 3, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2)
-
-
-def resnet_unet() -> Any:
-    from segmentation_models_pytorch import Unet
-
-    return Unet("resnet34", encoder_weights=None)
 
 
 def lesion_sized(logits: Any) -> Any:
@@ -69,9 +65,10 @@ def careful_script(photos: list[Path], out: Path) -> None:
     import numpy as np
     import torch
     from PIL import Image
+    from segmentation_models_pytorch import Unet
 
     torch.set_num_threads(1)
-    network = resnet_unet().eval().to(memory_format=torch.channels_last)
+    network = Unet("resnet34", encoder_weights=None).eval().to(memory_format=torch.channels_last)
     out.mkdir()
 
     def work(path: Path) -> None:
