@@ -105,13 +105,14 @@ def test_a_bad_photo_gets_an_error_row_and_the_others_finish(tmp_path, way):
     assert [path.name for path in (tmp_path / "out/masks").iterdir()] == ["good_segmentation.png"]
 
 
-def test_photos_of_one_stem_keep_their_own_masks_and_junk_is_passed_over(tmp_path, segmenter):
+def test_photos_of_one_stem_keep_their_own_masks_and_junk_is_passed_over(tmp_path, segmenter, caplog):
     names = ["a.jpg", "a.png", "x/A.JPG", "2024_01/b c.d.bmp", "=cmd().png", "痣.png"]
     for seed, name in enumerate([*names, "._a.png", "a_superpixels.png", "masks/q.png"]):
         save(tmp_path / name, drawn(seed)[0])
     for _ in range(2):  # The second run meets the first one's output inside the folder.
         results = segment_photos([tmp_path], tmp_path / "out", "skinformer", Options())
     assert sorted(row["image"] for row in results) == sorted(names)
+    assert "named or filed as masks (1): masks/q.png" in caplog.text
     for row in results:
         np.testing.assert_array_equal(png(tmp_path / "out" / row["mask"]), segmenter(tmp_path / row["image"]).mask)
     assert "'=cmd().png" in [row["image"] for row in rows(tmp_path / "out/results.csv")]
