@@ -13,10 +13,10 @@ from custom_nets.data.cache import Reduced
 from custom_nets.errors import InputError
 from custom_nets.files import cache_folder, read_json, write_json
 from custom_nets.imaging.geometry import resize_map
-from custom_nets.imaging.hashing import SAME_WITHIN_BITS, as_words, close_to
+from custom_nets.imaging.hashing import as_words, copies, look_alikes
 from custom_nets.parallel import each_or_stop
 
-FORMAT_VERSION = 2  # Part of the cache key: raise it when the matching changes.
+FORMAT_VERSION = 3  # Part of the cache key: raise it when the matching changes.
 SIDE = 96
 SMALLEST_TEXTURED = 128  # In a smaller copy little but the outline is left, and different lesions match.
 CANDIDATE_BITS = 100
@@ -41,14 +41,19 @@ def find_duplicates(first: Sequence[Reduced], second: Sequence[Reduced]) -> list
         return texture_spectra(second[index].pixels()[:3], [1.0])
 
     def matches(reduced: Reduced) -> list[int]:
-        close = close_to(as_words([reduced.picture_hash])[0], hashes, CANDIDATE_BITS)
-        close = [(index, bits) for index, bits in close if second[index] is not reduced]
+        same, close = (
+            [index for index in indices if second[index] is not reduced]
+            for indices in (
+                copies(reduced.picture_hash, hashes),
+                look_alikes(reduced.picture_hash, hashes, CANDIDATE_BITS),
+            )
+        )
         pixels = reduced.pixels()[:3]
         has_texture = min(pixels.shape[1:]) >= SMALLEST_TEXTURED
-        doubtful = [index for index, bits in close[:MOST_CANDIDATES] if bits > SAME_WITHIN_BITS and has_texture]
+        doubtful = [index for index in close[:MOST_CANDIDATES] if index not in same and has_texture]
         zoomed = texture_spectra(pixels, ZOOMS) if doubtful else np.empty(0)
         confirmed = [index for index in doubtful if texture_match(zoomed, plain_spectrum(index)) > SAME_TEXTURE]
-        return [index for index, bits in close if bits <= SAME_WITHIN_BITS] + confirmed
+        return same + confirmed
 
     found = each_or_stop(matches, first, "Looking for duplicates")
     pairs = [(ours, theirs) for ours, each in enumerate(found) for theirs in each]

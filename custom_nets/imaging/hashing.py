@@ -22,8 +22,23 @@ def as_words(hashes: Sequence[str]) -> np.ndarray:
     return np.frombuffer(bytes.fromhex("".join(hashes)), np.uint64).reshape(-1, 4)
 
 
-def close_to(words: np.ndarray, others: np.ndarray, bits: int = SAME_WITHIN_BITS) -> list[tuple[int, int]]:
-    """The index and distance of each of `others` that differs from this hash in at most `bits`, nearest first."""
-    distance = np.bitwise_count(others ^ words).sum(1)
+def look_alikes(digits: str, others: np.ndarray, bits: int) -> list[int]:
+    """The indices of those of `others` that differ from this hash in at most `bits`, nearest first."""
+    distance = _distances(as_words([digits]), others)
     close = np.flatnonzero(distance <= bits)
-    return [(int(index), int(distance[index])) for index in close[distance[close].argsort(kind="stable")]]
+    return close[distance[close].argsort(kind="stable")].tolist()
+
+
+def copies(digits: str, others: np.ndarray) -> list[int]:
+    """The indices of those of `others` that are this picture, also when mirrored or turned by quarters."""
+    signs = np.unpackbits(as_words([digits]).view(np.uint8)).reshape(FREQUENCIES, FREQUENCIES)
+    odd = np.arange(1, FREQUENCIES + 1, dtype=np.uint8) % 2  # Mirroring an axis negates its odd frequencies.
+    mirrored = [signs ^ odd[:, None] * down ^ odd * across for down in (0, 1) for across in (0, 1)]
+    views = np.packbits([*mirrored, *(view.T for view in mirrored)]).view(np.uint64).reshape(-1, 4)
+    return np.flatnonzero(_distances(views, others) <= SAME_WITHIN_BITS).tolist()
+
+
+def _distances(views: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """In bits, from each of `others` to the nearest of `views`."""
+    words = zip(views.T, others.T, strict=True)
+    return np.sum([np.bitwise_count(ours[:, None] ^ theirs) for ours, theirs in words], 0, np.uint16).min(0)

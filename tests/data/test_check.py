@@ -1,6 +1,9 @@
 import re
 import shutil
 
+import pytest
+from PIL import Image
+
 from custom_nets.data.check import check_datasets
 from custom_nets.data.layouts import find_cases
 from tests.support import ISIC2016, ISIC2017, dermseg, drawn, needs_real_data, save, save_pair
@@ -35,6 +38,16 @@ def test_each_fault_is_named(tmp_path):
         "one (train) and two (validation): the same lesion_id",
     ]:
         assert line in report
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_a_mirrored_or_turned_copy_is_a_leak(turn, tmp_path):
+    for seed, split in enumerate(["train", "val"]):
+        save_pair(tmp_path / split / f"images/{split}.png", tmp_path / split / f"masks/{split}.png", seed)
+    for kind in ("images", "masks"):
+        Image.open(tmp_path / "train" / kind / "train.png").transpose(turn).save(tmp_path / "val" / kind / "copy.png")
+    (leak,) = check_datasets([tmp_path]).leaks
+    assert leak.startswith("train (train) and copy (validation): the same picture")
 
 
 @needs_real_data
