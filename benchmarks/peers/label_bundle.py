@@ -9,8 +9,8 @@ from custom_nets.files import write_json
 from custom_nets.networks.bundle import METADATA, WEIGHTS, Bundle
 
 INFERENCE = {
-    "imports": ["$from benchmarks.peers import segmenting"],
-    "network_def": "$segmenting.small_unet()",
+    "imports": ["$from benchmarks.peers.segmenting import lesion_sized"],
+    "network_def": {"_target_": "benchmarks.peers.segmenting.small_unet"},
     "inferer": {"_target_": "SimpleInferer"},
     "preprocessing": {
         "_target_": "Compose",
@@ -23,7 +23,7 @@ INFERENCE = {
     "postprocessing": {
         "_target_": "Compose",
         "transforms": [
-            {"_target_": "Lambdad", "keys": "pred", "func": "$segmenting.lesion_sized"},
+            {"_target_": "Lambdad", "keys": "pred", "func": "$lesion_sized"},
             {"_target_": "Activationsd", "keys": "pred", "sigmoid": True},
             {
                 "_target_": "Invertd",
