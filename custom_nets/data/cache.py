@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from custom_nets.data.layouts import Case
 from custom_nets.errors import InputError
-from custom_nets.files import atomic, cache_folder, stamp
+from custom_nets.files import cache_folder, stamp, write_bytes
 from custom_nets.imaging.geometry import reduce_mask
 from custom_nets.imaging.hashing import picture_hash
 from custom_nets.imaging.masks import read_truth
@@ -19,6 +19,7 @@ from custom_nets.imaging.photos import Size, read_photo
 from custom_nets.parallel import each_or_stop
 
 FORMAT_VERSION = 1  # Part of every key: raise it when reading or reducing changes.
+HASH_DIGITS = 64  # A file is the picture hash and then the bare pixels: an `.npz` takes ten times as long to open.
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,13 @@ class Reduced:
 
     case: Case
     file: Path
+    size: Size
     picture_hash: str
 
     def pixels(self) -> np.ndarray:
         """(4, height, width) uint8: red, green, blue and the share of lesion."""
-        with np.load(self.file) as stored:
-            return stored["pixels"]
+        file = self.file if self.file.exists() else reduce_case(self.case, self.size).file  # A cache may be cleared.
+        return np.fromfile(file, np.uint8, offset=HASH_DIGITS).reshape(4, *self.size)
 
 
 def reduce_cases(cases: Sequence[Case], size: Size) -> list[Reduced]:
@@ -46,14 +48,12 @@ def reduce_case(case: Case, size: Size) -> Reduced:
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
     digest = hashlib.sha256(key.encode()).hexdigest()
-    file = cache_folder("photos") / digest[:2] / f"{digest[2:34]}.npz"
-    try:
-        with np.load(file) as stored:
-            return Reduced(case, file, stored["picture_hash"].item())
-    except OSError, EOFError, ValueError, zipfile.BadZipFile:
-        photo = read_photo(case.photo, size)
-    pixels = np.concatenate([photo.pixels, reduce_mask(read_truth(case.mask, photo), size)[None]])
-    reduced = Reduced(case, file, picture_hash(photo.pixels))
-    with atomic(file) as partial:
-        np.savez(partial, pixels=pixels, picture_hash=reduced.picture_hash)
+    file = cache_folder("photos") / digest[:2] / digest[2:34]
+    with suppress(OSError), file.open("rb") as stored:
+        if file.stat().st_size == HASH_DIGITS + 4 * size[0] * size[1]:
+            return Reduced(case, file, size, stored.read(HASH_DIGITS).decode())
+    photo = read_photo(case.photo, size)
+    mask = reduce_mask(read_truth(case.mask, photo), size)
+    reduced = Reduced(case, file, size, picture_hash(photo.pixels))
+    write_bytes(file, reduced.picture_hash.encode() + photo.pixels.tobytes() + mask.tobytes())
     return reduced

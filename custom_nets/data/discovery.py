@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from custom_nets.errors import InputError
@@ -52,7 +52,7 @@ class Picture:
 
     @cached_property
     def split(self) -> str | None:
-        for folder in reversed(self.relative.parent.parts):
+        for folder in reversed(self.relative.parts[:-1]):
             words = [w for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS and not _FILLER.fullmatch(w)]
             if len(words) == 1 and words[0] in SPLIT_WORDS:
                 return SPLIT_WORDS[words[0]]
@@ -62,7 +62,7 @@ class Picture:
     def context(self) -> tuple[str, ...]:
         """The words of its folders, which tell apart two files of one name."""
         return tuple(
-            w for folder in self.relative.parent.parts for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS
+            w for folder in self.relative.parts[:-1] for w in _words(folder) if w not in MASK_WORDS | PHOTO_WORDS
         )
 
 
@@ -96,24 +96,25 @@ def find_pictures(root: Path) -> list[Picture]:
         for path in walk(root)
         if path.name.lower().endswith(SUFFIXES) and not _JUNK_FILE.search(stem(path).lower())
     ]
-    keys = {(path.parent, name_key(stem(path))) for path in paths}
+    keys = {(path.parts[:-1], name_key(stem(path))) for path in paths}
     pictures = []
     for path in paths:
-        relative, key = path.relative_to(root), name_key(stem(path))
+        relative, key = Path(*path.parts[len(root.parts) :]), name_key(stem(path))
         bare = _MASK_SUFFIX.sub("", key)
-        beside_its_photo = bare != key and (path.parent, bare) in keys
+        beside_its_photo = bare != key and (path.parts[:-1], bare) in keys
         is_mask = beside_its_photo or key.endswith("_segmentation") or _in_mask_folder(relative)
         pictures.append(Picture(path, relative, is_mask))
     return pictures
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name_key(name))
+@lru_cache(maxsize=1024)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", name_key(name)))
 
 
 def _in_mask_folder(relative: Path) -> bool:
     """The innermost folder whose name says either decides."""
-    for folder in reversed(relative.parent.parts):
+    for folder in reversed(relative.parts[:-1]):
         words = _words(folder)
         if re.fullmatch(r"imd\d+_lesion", folder.lower()):
             return True

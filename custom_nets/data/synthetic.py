@@ -8,6 +8,7 @@ from PIL import Image
 from custom_nets.files import require_new_folder
 from custom_nets.imaging.geometry import resize_map
 from custom_nets.imaging.masks import write_grey
+from custom_nets.parallel import each_or_stop
 
 
 def synthetic_photo(random: np.random.Generator, size: tuple[int, int] = (192, 256)) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +37,10 @@ def synthesize(folder: Path, count: int = 24, seed: int = 0, size: tuple[int, in
     """Writes `images/` and `masks/`."""
     require_new_folder(folder)
     (folder / "images").mkdir(parents=True)
-    for index in range(count):
+
+    def write(index: int) -> None:
         photo, mask = synthetic_photo(np.random.default_rng([seed, index]), size)
         Image.fromarray(photo).save(folder / "images" / f"synthetic_{index:04}.jpg", quality=92)
         write_grey(folder / "masks" / f"synthetic_{index:04}.png", mask)
+
+    each_or_stop(write, range(count), "Drawing")

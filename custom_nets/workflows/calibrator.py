@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -69,8 +70,9 @@ class Calibrator:
         logger.info("Calibrating.")
         torch.manual_seed(self.seed)
         self.network = network.eval()
-        pixels = validation.pixels[validation.pixels[:, 3].amax((1, 2)) > 127][:MOST_VALIDATION_PHOTOS] / 255
-        single = mostly_single_lesions(training.pixels[:1000, 3].numpy() > 127)
+        lesions = (index for index, reduced in enumerate(validation.reduced) if reduced.pixels()[3].max() > 127)
+        pixels = validation.pixels(islice(lesions, MOST_VALIDATION_PHOTOS)) / 255
+        single = mostly_single_lesions(training.pixels(range(min(len(training), 1000)))[:, 3].numpy() > 127)
         fits = replace(info.calibration, outline=OutlineFit(single_lesion=single))
         findings = []
 

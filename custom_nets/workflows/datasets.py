@@ -1,7 +1,7 @@
-"""Labelled photos for training: split, reduced once, held in one array, and served in batches."""
+"""Labelled photos for training: split, reduced once, and served in batches."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +47,7 @@ def as_cases(data: DataList, split: str) -> list[Case]:
 
 
 class LabelledPhotos(Dataset[dict[str, Tensor]]):
-    """Photos and masks at the network's size, in one uint8 array of red, green, blue and lesion.
+    """Photos and masks at the network's size. They stay in the cache on disk, so any number fits in memory.
 
     Args:
         data: the cases.
@@ -60,9 +60,6 @@ class LabelledPhotos(Dataset[dict[str, Tensor]]):
         self.size = (size[0], size[1])
         self.held_out = reduce_cases([case for cases in held_out for case in as_cases(cases, "validation")], self.size)
         self.reduced = without_leaks(reduce_cases(as_cases(data, split), self.size), self.held_out)
-        self.pixels = torch.empty(len(self.reduced), 4, *self.size, dtype=torch.uint8)
-        for row, reduced in zip(self.pixels.numpy(), self.reduced, strict=True):
-            row[:] = reduced.pixels()
         logger.info("%d %s photos.", len(self), split)
 
     @property
@@ -70,14 +67,19 @@ class LabelledPhotos(Dataset[dict[str, Tensor]]):
         return [reduced.case for reduced in self.reduced]
 
     def __len__(self) -> int:
-        return len(self.pixels)
+        return len(self.reduced)
+
+    def pixels(self, indices: Iterable[int]) -> Tensor:
+        """(N, 4, height, width) uint8: red, green, blue and the share of lesion."""
+        return torch.from_numpy(np.array([self.reduced[index].pixels() for index in indices], np.uint8))
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        return {"image": self.pixels[index, :3] / 255, "label": self.pixels[index, 3:] / 255}
+        pixels = self.pixels([index])[0] / 255
+        return {"image": pixels[:3], "label": pixels[3:]}
 
 
 class Batches:
-    """Serves this process's share of a data set from the device, with no workers.
+    """Serves this process's share of a data set, with no workers. A GPU with room for it keeps all of it.
 
     With a `seed` it shuffles and drops the remainder. It is then also a handler: all that is random in an epoch
     follows from the seed and the epoch's number, so that a resumed run repeats an unbroken one.
@@ -94,8 +96,9 @@ class Batches:
         )
         self.batch_size = max(min(batch_size, self.share), 1)
         self.epoch = 0
-        fits = self.device.type != "cuda" or dataset.pixels.nbytes < torch.cuda.mem_get_info(self.device)[0] / 3
-        self.pixels = dataset.pixels.to(self.device) if fits else dataset.pixels
+        needed = 4 * len(dataset) * dataset.size[0] * dataset.size[1]
+        fits = self.device.type == "cuda" and needed < torch.cuda.mem_get_info(self.device)[0] / 3
+        self.kept = dataset.pixels(range(len(dataset))).to(self.device) if fits else None
 
     def __len__(self) -> int:
         return self.share // self.batch_size if self.seed is not None else -(-self.share // self.batch_size)
@@ -104,9 +107,10 @@ class Batches:
         order = np.arange(len(self.dataset))
         if self.seed is not None:
             np.random.default_rng([self.seed, self.epoch]).shuffle(order)
-        indices = torch.from_numpy(order[rank() :: world_size()].copy()).to(self.pixels.device)
-        for batch in indices.split(self.batch_size)[: len(self)]:
-            pixels = self.pixels[batch].to(self.device) / 255
+        indices = torch.from_numpy(order[rank() :: world_size()].copy())
+        for batch in (indices if self.kept is None else indices.to(self.device)).split(self.batch_size)[: len(self)]:
+            stored = self.dataset.pixels(batch.tolist()) if self.kept is None else self.kept[batch]
+            pixels = stored.to(self.device, non_blocking=True) / 255
             yield {"image": pixels[:, :3], "label": pixels[:, 3:]}
 
     def attach(self, engine: Engine) -> None:

@@ -86,8 +86,9 @@ class RunFolder:
             raise InputError(f"{self.folder} holds other files. Choose a new or empty --output_dir.")
         self._held.enter_context(exclusive(self.folder))
         remove_partial_files(self.folder)
-        digest = hashlib.sha256(self.training.pixels.numpy().data)
-        digest.update(self.validation.pixels.numpy().data)
+        digest = hashlib.sha256()
+        for reduced in (*self.training.reduced, *self.validation.reduced):
+            digest.update(reduced.pixels().data)
         settings = {**self._config(), "the photos or masks": digest.hexdigest(), "the processes": world_size()}
         settings = json.loads(json.dumps(settings, default=str))
         if (self.folder / "training" / "last.pt").exists():

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -179,6 +180,11 @@ def test_the_cache_is_used_and_notices_a_changed_mask_or_size(tmp_path, monkeypa
     with monkeypatch.context() as patch:
         patch.delattr("custom_nets.data.cache.read_photo")
         assert reduce_cases(cases, (32, 32)) == [first]
+    kept = first.pixels()
+    first.file.unlink()  # The cache is cleared while a run trains.
+    np.testing.assert_array_equal(first.pixels(), kept)
+    first.file.write_bytes(b"half")
+    np.testing.assert_array_equal(reduce_cases(cases, (32, 32))[0].pixels(), kept)
     assert reduce_cases(cases, (32, 64))[0].pixels().shape == (4, 32, 64)
     save(tmp_path / "masks/a.png", drawn(1)[1])
     assert (reduce_cases(cases, (32, 32))[0].pixels()[3] != first.pixels()[3]).any()

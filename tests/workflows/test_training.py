@@ -133,6 +133,7 @@ def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
         ("inference", "inference.json", "results.csv"),
     ]:
         folders = ["--dataset_dir", toy, "--output_dir", tmp_path / run_id]
+        folders += ["--runtime", "torch"] * (run_id == "inference")  # Spares each process an export.
         subprocess.run(
             [*torchrun, "-m", "monai.bundle", "run", run_id, "--config_file", config(tmp_path / "run", name), *folders],
             check=True,
