@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from custom_nets.data.discovery import Picture, find_pictures, walk
+from custom_nets.data.discovery import OUTPUT_MARKER, Picture, find_pictures, walk
 from custom_nets.data.pairing import Pairing, pair_by_name, unique_names
 from custom_nets.data.tables import photo_key, read_table
 from custom_nets.errors import InputError, listed
@@ -37,7 +37,10 @@ def find_cases(root: Path, unlabelled_ok: bool = False) -> list[Case]:
     missing = [photo for photo in pairing.missing if not unlabelled_ok and (labelled_test or photo.split != "test")]
     if missing or not pairing.pairs:
         names = listed(photo.relative for photo in missing or pairing.missing)
-        raise InputError(f"In {root}, no mask was found for: {names}. Masks go in masks/, named like their photos.")
+        advice = "Masks go in masks/, named like their photos."
+        if (root / OUTPUT_MARKER).is_dir():
+            advice = "dermseg wrote its masks/, so they are not taken as truth. If you checked them, rename it labels/."
+        raise InputError(f"In {root}, no mask was found for: {names}. {advice}")
     if pairing.missing:
         logger.info("Passing over %d photos that have no masks.", len(pairing.missing))
     return cases_of(root, pairing)

@@ -69,11 +69,10 @@ def test_healthy_skin_gets_no_mask(model):
     assert (result.lesion, result.mask.any(), result.expected_jaccard) == (False, False, None)
 
 
-def test_segmenting_never_imports_torch_once_the_export_is_cached(segmenter):
-    program = (
-        f"import sys, custom_nets; custom_nets.Segmenter()({str(SAMPLE)!r}).mask; sys.exit('torch' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+def test_segmenting_imports_neither_torch_nor_scipy_once_the_export_is_cached(segmenter, tmp_path):
+    done = dermseg("segment", SAMPLE, "-o", tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"torch", "scipy", "onnxruntime"} == {"onnxruntime"}
 
 
 def test_configs_are_never_evaluated(tmp_path, segmenter):
@@ -116,6 +115,15 @@ def test_photos_of_one_stem_keep_their_own_masks_and_junk_is_passed_over(tmp_pat
     for row in results:
         np.testing.assert_array_equal(png(tmp_path / "out" / row["mask"]), segmenter(tmp_path / row["image"]).mask)
     assert "'=cmd().png" in [row["image"] for row in rows(tmp_path / "out/results.csv")]
+
+
+def test_our_own_masks_become_truth_only_when_the_user_says_so(tmp_path):
+    save(tmp_path / "images/a.png", drawn(0)[0])
+    segment_photos([tmp_path / "images"], tmp_path, "skinformer", Options())
+    with pytest.raises(InputError, match="rename it labels/"):
+        find_cases(tmp_path)
+    (tmp_path / "masks").rename(tmp_path / "labels")
+    assert [case.mask.name for case in find_cases(tmp_path)] == ["a_segmentation.png"]
 
 
 def test_results_are_never_mixed_and_users_files_never_replaced(tmp_path, toy):
