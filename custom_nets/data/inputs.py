@@ -39,7 +39,7 @@ def find_photos(paths: Sequence[Path]) -> list[InputPhoto]:
             f"No photos were found in {listed(paths)}. Files that are named or filed as masks do not count."
         )
     if masks:
-        logger.warning("Passing over files that are named or filed as masks (%d): %s.", len(masks), listed(masks, 2))
+        logger.warning("Passing over files that are named or filed as masks (%d): %s.", len(masks), listed(masks, 1))
     pictures = list(found.values())
     return [
         InputPhoto(p.path, p.relative.as_posix(), name)
