@@ -10,23 +10,30 @@ from torch.nn import functional as F
 from custom_nets.networks.blocks.layers import ChannelNorm
 
 
-@cache
-def _fourier_bases(rows: int, columns: int) -> tuple[np.ndarray, ...]:
-    down = np.fft.fft(np.eye(rows), norm="ortho")
+@cache  # On its device, as a copy to a GPU would make every step wait.
+@torch.inference_mode(False)  # Training may follow inference.
+def _fourier_bases(rows: int, columns: int, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, ...]:
+    """The transforms across, down, and back across. A spectrum is real: each row's real part, then its imaginary."""
     across = np.fft.rfft(np.eye(columns), norm="ortho")
+    down = np.fft.fft(np.eye(rows), norm="ortho")
     unit = np.eye(columns // 2 + 1)
-    back = [np.fft.irfft(part, columns, norm="ortho") for part in (unit, 1j * unit)]
-    return tuple(np.ascontiguousarray(m, np.float32) for m in (down.real, down.imag, across.real, across.imag, *back))
+    matrices = (
+        np.hstack([across.real, across.imag]),
+        np.kron(down.real, np.eye(2)) + np.kron(down.imag, [[0, -1], [1, 0]]),
+        np.fft.irfft(np.vstack([unit, 1j * unit]), columns, norm="ortho"),
+    )
+    return tuple(torch.as_tensor(np.ascontiguousarray(m, np.float32)).to(device, dtype) for m in matrices)
 
 
 def filter_spectrum(x: Tensor, gain_real: Tensor, gain_imag: Tensor) -> Tensor:
     """`irfft2(rfft2(x) * gain)`, orthonormal, as real matrix products: not every runtime reads an ONNX FFT."""
-    bases = _fourier_bases(int(x.shape[-2]), int(x.shape[-1]))
-    cos, sin, across_real, across_imag, back_real, back_imag = (torch.as_tensor(m).to(x) for m in bases)
-    real, imag = x @ across_real, x @ across_imag
-    real, imag = cos @ real - sin @ imag, cos @ imag + sin @ real
-    real, imag = real * gain_real - imag * gain_imag, real * gain_imag + imag * gain_real
-    return (cos @ real + sin @ imag) @ back_real + (cos @ imag - sin @ real) @ back_imag
+    traced = torch.compiler.is_compiling() or torch.jit.is_tracing()  # A tracer's tensors must not be kept.
+    width, rows, columns = (int(side) for side in x.shape[1:])
+    across, down, back = (_fourier_bases.__wrapped__ if traced else _fourier_bases)(rows, columns, x.device, x.dtype)
+    spectrum = down @ (x.contiguous() @ across).reshape(-1, 2 * rows, columns // 2 + 1)
+    real, imag = spectrum.reshape(-1, width, rows, 2, columns // 2 + 1).unbind(3)
+    filtered = torch.stack([real * gain_real - imag * gain_imag, real * gain_imag + imag * gain_real], 3)
+    return (down.T @ filtered.reshape(-1, 2 * rows, columns // 2 + 1)).reshape(-1, width, rows, len(back)) @ back
 
 
 class GlobalLocalFilter(nn.Module):
