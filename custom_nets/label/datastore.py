@@ -21,7 +21,7 @@ from custom_nets.imaging.masks import write_grey
 from custom_nets.imaging.photos import read_photo, read_whole_photo
 from custom_nets.imaging.pictures import DICOM, NIFTI, SUFFIXES, open_picture, orientation, stem
 from custom_nets.label.launch import STATE
-from custom_nets.label.viewer_files import read_label
+from custom_nets.label.viewer_files import itk_header, read_label
 
 VIEWERS_READ = (".jpg", ".jpeg", ".png", ".bmp")
 
@@ -51,7 +51,7 @@ class PhotoStore(LocalDatastore):
         if image_id not in self._datastore.objects:
             return ""
         photo = self.photo(image_id)
-        if photo.name.lower().endswith((*NIFTI, *DICOM)):
+        if photo.name.lower().endswith((*NIFTI, *DICOM)) and itk_header(photo) is not None:
             return str(photo)
         with open_picture(photo) as image:
             if photo.suffix.lower() in VIEWERS_READ and orientation(image) == 1 and image.mode != "CMYK":

@@ -40,13 +40,20 @@ def read_label(path: Path, photo: Photo, shown: Path) -> np.ndarray:
     return read_truth(path, photo)
 
 
-def _on_photo(mask: np.ndarray, shown: Path) -> SimpleITK.Image:
-    volume = SimpleITK.GetImageFromArray(mask.view(np.uint8)[None])
+def itk_header(path: Path) -> SimpleITK.ImageFileReader | None:
+    """None if ITK cannot open the file, as with DICOM's Dermoscopic Photography class."""
     header = SimpleITK.ImageFileReader()
-    header.SetFileName(str(shown))
+    header.SetFileName(str(path))
     try:
         header.ReadImageInformation()
     except RuntimeError:
+        return None
+    return header
+
+
+def _on_photo(mask: np.ndarray, shown: Path) -> SimpleITK.Image:
+    volume = SimpleITK.GetImageFromArray(mask.view(np.uint8)[None])
+    if (header := itk_header(shown)) is None:
         return volume  # An upload that ITK cannot open is not shown by it either.
     axes = min(header.GetDimension(), 3)
     direction = np.eye(3)

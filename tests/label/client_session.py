@@ -20,6 +20,14 @@ def read_volume(path, as_png):
     return {"size": volume.GetSize(), "spacing": volume.GetSpacing()[:2], "type": volume.GetPixelIDTypeAsString()}
 
 
+def corners(path):
+    """Where the four corner pixels lie in the plane, in millimetres."""
+    volume = SimpleITK.ReadImage(path)
+    (width, height), rest = volume.GetSize()[:2], [0] * (volume.GetDimension() - 2)
+    indices = [[x, y, *rest] for x in (0, width - 1) for y in (0, height - 1)]
+    return [value for index in indices for value in volume.TransformIndexToPhysicalPoint(index)[:2]]
+
+
 def write_volume(from_png, path):
     SimpleITK.WriteImage(
         SimpleITK.GetImageFromArray((np.asarray(Image.open(from_png)) > 0).astype(np.int16)[None]), path

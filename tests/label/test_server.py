@@ -13,12 +13,14 @@ import numpy as np
 import pytest
 import requests
 from PIL import Image, ImageDraw
+from pydicom.uid import VLPhotographicImageStorage
 from scipy import ndimage
 
 from custom_nets import Segmenter
 from custom_nets.data.layouts import find_cases
 from custom_nets.label.environment import label_environment, python_of
 from custom_nets.networks.bundle import Bundle
+from tests.imaging.test_clinical_formats import PATIENT, PIXELS, write_dicom, write_nifti
 from tests.support import MODELS, SAMPLE, drawn, overlap, png, save
 
 pytestmark = pytest.mark.xdist_group("label")
@@ -162,6 +164,27 @@ def test_the_whole_annotation_loop(studies, tmp_path, segmenter):
         assert overlap(tuned, grown(0)) > overlap(expected["p0"].mask, grown(0))
     assert Bundle.find("skinformer").weights_digest == shipped
     assert [overlap(png(case.mask), grown(seed)) for seed, case in enumerate(find_cases(studies))] == [1] * 8
+
+
+def test_a_clinical_files_mask_lies_on_it_and_comes_back_as_the_same_label(tmp_path, segmenter):
+    (studies := tmp_path / "studies").mkdir()
+    photos = {"a": studies / "a.dcm", "b": write_nifti(studies / "b.nii.gz", PIXELS[..., 1].T)}
+    photos |= {"c": studies / "c.dcm", "d": write_nifti(studies / "d.nii", PIXELS.transpose(1, 0, 2))}
+    write_dicom(photos["a"], "YBR_FULL")
+    write_dicom(photos["c"], SOPClassUID=VLPhotographicImageStorage)
+    with serving(studies) as client:
+        assert set(client.datastore()["objects"]) == set(photos)
+        for name, path in photos.items():
+            expected = segmenter(path).mask
+            shown = requests.get(f"{client.address}/datastore/image/info", {"image": name}).json()["path"]
+            assert (Path(shown) == path) == (name != "a")  # ITK cannot open that DICOM class.
+            np.testing.assert_array_equal(png(client.infer("skinformer", name, {})[0]), expected)
+            for extension in (".nrrd", ".nii.gz"):
+                file, answer = client.infer("skinformer", name, {"result_extension": extension})
+                assert PATIENT not in json.dumps([answer, client.datastore()])
+                assert client.corners(file) == pytest.approx(client.corners(shown), abs=1e-3)
+                client.save_label(name, file)
+                np.testing.assert_array_equal(png(studies / "labels/final" / f"{name}.png"), expected)
 
 
 def test_both_bundles_infer_and_train_in_the_stock_app(studies, tmp_path):
