@@ -31,6 +31,7 @@ TINY = {
     "batch_size": 4,
     "max_epochs": 3,
     "learning_rate": 0.03,
+    "device": "cpu",
 }
 
 
@@ -48,6 +49,10 @@ def run_bundle(run_id, config_file, **overrides):
         while error.__cause__ and isinstance(error, RuntimeError):
             error = error.__cause__
         raise error from None
+
+
+def train(data, out, bundle="skinformer", **settings):
+    run_bundle("training", config(bundle, "train.yaml"), dataset_dir=data, output_dir=out, **settings)
 
 
 def tiny_training_command(folder, data, output, **settings):

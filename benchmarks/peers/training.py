@@ -4,6 +4,7 @@ python -m benchmarks.peers.training PAIRS.json EPOCHS
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -24,7 +25,9 @@ type Pairs = list[dict[str, str]]
 
 KEYS = ("image", "label")
 BATCH = 16
+CORES = os.process_cpu_count() or 1
 DEVICE = best_device()
+ON_GPU = DEVICE.type == "cuda"
 LOADING = [
     t.LoadImaged(KEYS, ensure_channel_first=True),
     t.Resized(KEYS, (192, 192)),
@@ -54,13 +57,16 @@ def resnet_unet(pretrained: bool = False) -> nn.Module:
 
 
 def stock_trainer(network: nn.Module, pairs: Pairs, epochs: int) -> SupervisedTrainer:
+    torch.backends.cudnn.benchmark = True
     dataset = CacheDataset(pairs, t.Compose([*LOADING, *ALTERING]), num_workers=None, progress=False)
-    loader = DataLoader(dataset, batch_size=BATCH, shuffle=True, drop_last=True)
+    # On a CPU the network needs every core. On a GPU they are free to augment.
+    feeding = {"num_workers": CORES, "persistent_workers": True, "pin_memory": True} if ON_GPU else {}
+    loader = DataLoader(dataset, batch_size=BATCH, shuffle=True, drop_last=True, **feeding)
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = torch.optim.AdamW(network.parameters(), 1e-3, fused=True)
     loss = DiceCELoss(sigmoid=True)
     return SupervisedTrainer(
-        DEVICE, epochs, loader, network, optimizer, loss, inferer=MixedPrecision(), decollate=False
+        DEVICE, epochs, loader, network, optimizer, loss, non_blocking=True, inferer=MixedPrecision(), decollate=False
     )
 
 

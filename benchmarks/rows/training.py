@@ -12,11 +12,12 @@ from benchmarks.timing import Data, Row, Work
 from custom_nets.data.layouts import find_cases
 from custom_nets.networks.bundle import Bundle
 from custom_nets.networks.checkpoints import build_network
+from custom_nets.workflows import starting_network
 
 
 def rows(data: Data) -> Iterator[Row]:
     bundle, on_gpu = Bundle.find("skinformer"), torch.cuda.is_available()
-    cases = find_cases(data.isic2017)[: 2000 if on_gpu else 160]
+    cases = [case for case in find_cases(data.isic2017) if case.split == "train"][: 2000 if on_gpu else 160]
     pairs = [{"image": str(case.photo), "label": str(case.mask)} for case in cases]
     settings: dict[str, Any] = {
         "cases": {"train": pairs, "validation": [], "test": []},
@@ -25,12 +26,17 @@ def rows(data: Data) -> Iterator[Row]:
         "train::trainer::train_handlers": "$[@train::dataloader, @average]",
     }
     config = str(bundle.root / "configs/train.yaml")
-    ours = an_epoch(create_workflow(config_file=config, finetune=True, max_epochs=1, **settings).trainer)
-    work = f"Training on {len(pairs):,} photos on the {'GPU' if on_gpu else 'CPU'}"
-    yield Row(work, "A ResNet-34 U-Net in a stock workflow", ours, an_epoch(stock_trainer(resnet_unet(), pairs, 1)))
+
+    def ours(**more: Any) -> Work:
+        return an_epoch(create_workflow(config_file=config, finetune=True, max_epochs=1, **settings, **more).trainer)
+
+    work, default = f"Training on {len(pairs):,} photos on the {'GPU' if on_gpu else 'CPU'}", ours()
+    yield Row(work, "A ResNet-34 U-Net in a stock workflow", default, an_epoch(stock_trainer(resnet_unet(), pairs, 1)))
     if on_gpu:
-        same = stock_trainer(build_network(bundle.info.network), pairs, 1)
-        yield Row(work, "The same network in a stock workflow", ours, an_epoch(same))
+        network = starting_network(build_network(bundle.info.network), "cuda", frozen="*.conv_dw.*")  # As in ours.
+        same = an_epoch(stock_trainer(network, pairs, 1))
+        yield Row(work, "The same network in a stock workflow", default, same)
+        yield Row(f"{work}, with `cuda_graph`", "The same network in a stock workflow", ours(cuda_graph=True), same)
 
 
 def an_epoch(trainer: SupervisedTrainer) -> Work:

@@ -1,3 +1,4 @@
+from .accelerating import for_training as for_training
 from .artefacts import RandDarkCorners as RandDarkCorners
 from .artefacts import RandHair as RandHair
 from .artefacts import RandInk as RandInk
@@ -14,7 +15,6 @@ from .datasets import split_cases as split_cases
 from .evaluating import ScoreWriter as ScoreWriter
 from .evaluating import evaluation_cases as evaluation_cases
 from .hardware import best_device as best_device
-from .hardware import for_training as for_training
 from .hardware import rank as rank
 from .hardware import start_processes as start_processes
 from .hardware import training_dtype as training_dtype

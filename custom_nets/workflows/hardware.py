@@ -7,11 +7,9 @@ from collections.abc import Callable
 from typing import cast
 
 import torch
-from torch import distributed, nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import distributed
 
 from custom_nets.errors import InputError
-from custom_nets.networks.base import AllOutputs
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -79,17 +77,3 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
         ctypes.CDLL(None).mallopt(mmap_max, 0)
-
-
-def for_training(network: nn.Module, device: torch.device | str, compiled: bool = False) -> nn.Module:
-    """The module that a trainer calls: it returns every output, and shares gradients with the other processes."""
-    if torch.device(device).type == "cuda":
-        torch.backends.cudnn.benchmark = True
-    else:
-        keep_freed_memory()
-    module: nn.Module = AllOutputs(network)
-    if world_size() > 1:
-        module = DistributedDataParallel(module)
-    if compiled:
-        module.compile()
-    return module

@@ -28,11 +28,8 @@ from tests.support import (
     rows,
     run_bundle,
     tiny_training_command,
+    train,
 )
-
-
-def train(data, out, bundle="skinformer", **settings):
-    run_bundle("training", config(bundle, "train.yaml"), dataset_dir=data, output_dir=out, **settings)
 
 
 def assert_same_weights(first, second):
@@ -132,7 +129,7 @@ def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
         ("evaluation", "evaluate.yaml", "cases.csv"),
         ("inference", "inference.json", "results.csv"),
     ]:
-        folders = ["--dataset_dir", toy, "--output_dir", tmp_path / run_id]
+        folders = ["--dataset_dir", toy, "--output_dir", tmp_path / run_id, "--device", "cpu"]
         folders += ["--runtime", "torch"] * (run_id == "inference")  # Spares each process an export.
         subprocess.run(
             [*torchrun, "-m", "monai.bundle", "run", run_id, "--config_file", config(tmp_path / "run", name), *folders],
@@ -243,11 +240,3 @@ def test_six_epochs_on_250_real_photos_reach_a_jaccard_of_0_6(model, tmp_path):
         if case.split == "validation"
     ]
     assert np.mean(scores) > 0.6
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_reaches_the_score_of_the_cpu(toy, tmp_path):
-    for device in ("cpu", "cuda"):
-        train(toy, tmp_path / device, **TINY | {"max_epochs": 20, "device": device})
-    cpu, gpu = (read_checkpoint(tmp_path / device / "training/last.pt")["best"][0] for device in ("cpu", "cuda"))
-    assert gpu == pytest.approx(cpu, abs=0.05)

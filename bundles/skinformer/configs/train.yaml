@@ -22,6 +22,7 @@ scaling: unit
 device: $workflows.best_device()
 precision: auto
 compile: false
+cuda_graph: false
 half_weights: true
 
 network_def:
@@ -112,11 +113,18 @@ train:
     max_epochs: "@max_epochs"
     train_data_loader: "@train::dataloader"
     prepare_batch: {_target_: custom_nets.workflows.PrepareImages, scaling: "@scaling", augment: "@augmentation"}
-    network: $workflows.for_training(@network, @device, @compile)
+    network:
+      _target_: custom_nets.workflows.for_training
+      network: "@network"
+      batch_shape: $[@train::dataloader.batch_size, 3, *@input_size]
+      dtype: "@dtype"
+      compiled: "@compile"
+      cuda_graph: $@cuda_graph and @train::trainer::accumulation_steps == 1  # A replay overwrites the gradients.
     inferer: "@train::inferer"
     loss_function: "@loss"
     optimizer: "@optimizer"
     optim_set_to_none: true
+    accumulation_steps: 1
     amp: $@dtype == torch.float16
     decollate: false
     train_handlers: $[@train::dataloader, @average, *@train::handlers, @checkpoints]
