@@ -55,6 +55,18 @@ def train(data, out, bundle="skinformer", **settings):
     run_bundle("training", config(bundle, "train.yaml"), dataset_dir=data, output_dir=out, **settings)
 
 
+def best_score(run):
+    from custom_nets.networks.checkpoints import read_checkpoint  # It imports torch.
+
+    return read_checkpoint(run / "training/last.pt")["best"][0]
+
+
+def torchrun(port):
+    """The start of a command that runs two processes."""
+    options = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    return [sys.executable, "-m", "torch.distributed.run", *options]
+
+
 def tiny_training_command(folder, data, output, **settings):
     overlay = folder / "tiny.json"
     overlay.write_text(json.dumps(TINY | settings))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from monai.bundle import create_workflow
+from monai.bundle import ConfigParser, create_workflow
 from monai.engines import SupervisedTrainer
 
 from benchmarks.peers.training import resnet_unet, stock_trainer
@@ -33,7 +33,8 @@ def rows(data: Data) -> Iterator[Row]:
     work, default = f"Training on {len(pairs):,} photos on the {'GPU' if on_gpu else 'CPU'}", ours()
     yield Row(work, "A ResNet-34 U-Net in a stock workflow", default, an_epoch(stock_trainer(resnet_unet(), pairs, 1)))
     if on_gpu:
-        network = starting_network(build_network(bundle.info.network), "cuda", frozen="*.conv_dw.*")  # As in ours.
+        frozen = ConfigParser.load_config_file(config)["network"]["frozen"]
+        network = starting_network(build_network(bundle.info.network), "cuda", frozen=frozen)
         same = an_epoch(stock_trainer(network, pairs, 1))
         yield Row(work, "The same network in a stock workflow", default, same)
         yield Row(f"{work}, with `cuda_graph`", "The same network in a stock workflow", ours(cuda_graph=True), same)

@@ -33,10 +33,11 @@ def for_training(
         module = nn.Sequential(cast(nn.Module, torch.compile(module)))  # The recording replaces the outer `forward`.
     if device.type == "cuda":
         torch.backends.cudnn.benchmark = True
+        if cuda_graph and isinstance(network, LesionNetwork):
+            batch = torch.rand(*batch_shape, device=device).contiguous(memory_format=torch.channels_last)
+            _record(module, batch, dtype)
     else:
         keep_freed_memory()
-    if device.type == "cuda" and cuda_graph and isinstance(network, LesionNetwork):
-        _record(module, torch.rand(*batch_shape, device=device).contiguous(memory_format=torch.channels_last), dtype)
     return DistributedDataParallel(module) if world_size() > 1 else module
 
 

@@ -3,40 +3,15 @@ import json
 import highdicom
 import nibabel
 import numpy as np
-import pydicom
 import pytest
 from PIL import Image, ImageDraw
-from pydicom.pixels import convert_color_space
 
 from custom_nets import InputError
 from custom_nets.data.layouts import find_cases
 from custom_nets.imaging.masks import read_truth
 from custom_nets.imaging.photos import read_photo
+from tests.clinical import AFFINE, PATIENT, PIXELS, write_dicom, write_nifti
 from tests.support import SAMPLE, dermseg, overlap, png, rows
-
-PIXELS = np.asarray(Image.open(SAMPLE).crop((0, 0, 802, 602)))
-AFFINE = np.array([[0, 0.02, 0, 5], [-0.01, 0, 0, 7], [0, 0, 1, 9], [0, 0, 0, 1]])
-PATIENT = "Zebediah"
-
-
-def write_dicom(path, colours="RGB", **changes):
-    photo = pydicom.Dataset()
-    photo.SOPClassUID, photo.Modality = pydicom.uid.DermoscopicPhotographyImageStorage, "DMS"
-    photo.StudyInstanceUID, photo.SeriesInstanceUID = pydicom.uid.generate_uid(), pydicom.uid.generate_uid()
-    photo.set_pixel_data(convert_color_space(PIXELS, "RGB", colours), colours, 8)
-    photo.PatientName, photo.PatientID, photo.PixelSpacing = f"Doe^{PATIENT}", f"{PATIENT}-1", [0.02, 0.01]
-    photo.PatientComments = photo.StudyDescription = "Unneeded detail"
-    photo.update(changes)
-    photo.save_as(path, enforce_file_format=True)
-    return photo
-
-
-def write_nifti(path, values):
-    volume = nibabel.Nifti1Image(values, AFFINE)
-    volume.header.set_xyzt_units("mm")
-    volume.header["descrip"] = PATIENT
-    nibabel.save(volume, path)
-    return path
 
 
 @pytest.mark.parametrize("colours", ["RGB", "YBR_FULL"])

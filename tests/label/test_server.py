@@ -20,7 +20,7 @@ from custom_nets import Segmenter
 from custom_nets.data.layouts import find_cases
 from custom_nets.label.environment import label_environment, python_of
 from custom_nets.networks.bundle import Bundle
-from tests.imaging.test_clinical_formats import PATIENT, PIXELS, write_dicom, write_nifti
+from tests.clinical import PATIENT, PIXELS, write_dicom, write_nifti
 from tests.support import MODELS, SAMPLE, drawn, overlap, png, save
 
 pytestmark = pytest.mark.xdist_group("label")

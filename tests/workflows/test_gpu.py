@@ -1,6 +1,5 @@
 import copy
 import subprocess
-import sys
 
 import pytest
 import torch
@@ -10,15 +9,23 @@ from monai.bundle import create_workflow
 from custom_nets import Segmenter
 from custom_nets.data.synthetic import synthesize
 from custom_nets.networks.bundle import Bundle
-from custom_nets.networks.checkpoints import build_network, read_checkpoint
+from custom_nets.networks.checkpoints import build_network
 from custom_nets.workflows import for_training, starting_network
-from tests.support import SAMPLE, TINY, config, dermseg, overlap, png, run_bundle, tiny_training_command, train
+from tests.support import (
+    SAMPLE,
+    TINY,
+    best_score,
+    config,
+    dermseg,
+    overlap,
+    png,
+    run_bundle,
+    tiny_training_command,
+    torchrun,
+    train,
+)
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-def best_score(run):
-    return read_checkpoint(run / "training/last.pt")["best"][0]
 
 
 @pytest.mark.parametrize(("precision", "cuda_graph"), [("auto", False), ("auto", True), ("float16", True)])
@@ -78,9 +85,8 @@ def test_two_processes_keep_one_set_of_weights(toy, tmp_path):
     if torch.cuda.device_count() == 1:
         start = ["$workflows.check_settings()", "$torch.distributed.init_process_group('gloo')"]
         settings |= {"device": "cuda:0", "initialize": start}
-    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port=29618"]
     arguments = tiny_training_command(tmp_path, toy, tmp_path / "run", cuda_graph=True, **settings)
-    subprocess.run([sys.executable, *torchrun, *arguments], check=True)
+    subprocess.run([*torchrun(29618), *arguments], check=True)
     torch.testing.assert_close(*(torch.load(tmp_path / f"weights{rank}") for rank in (0, 1)), rtol=0, atol=0)
     assert best_score(tmp_path / "run") > 0.6
 

@@ -20,6 +20,7 @@ from tests.support import (
     ISIC2017,
     SAMPLE,
     TINY,
+    best_score,
     config,
     dermseg,
     needs_real_data,
@@ -28,6 +29,7 @@ from tests.support import (
     rows,
     run_bundle,
     tiny_training_command,
+    torchrun,
     train,
 )
 
@@ -100,19 +102,11 @@ def test_a_killed_run_and_a_full_disk_end_with_the_weights_of_an_unbroken_run(to
 
 
 def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        "--master-port=29617",
-    ]
     dump = f"$torch.save(list(@network.parameters()), {str(tmp_path)!r} + '/weights%d' % workflows.rank())"
     arguments = tiny_training_command(
         tmp_path, toy, tmp_path / "run", validation_fraction=0.2, max_epochs=12, precision="float32", finalize=[dump]
     )
-    said = subprocess.run([*torchrun, *arguments], check=True, capture_output=True, text=True).stdout
+    said = subprocess.run([*torchrun(29617), *arguments], check=True, capture_output=True, text=True).stdout
     torch.testing.assert_close(*(torch.load(tmp_path / f"weights{rank}") for rank in (0, 1)), rtol=0, atol=0)
     assert said.count("Epoch 12/12") == said.count("Finished") == 1
 
@@ -123,7 +117,7 @@ def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
     reduced = reduce_cases([case for case in find_cases(toy) if case.name in held_out], (32, 48))
     pixels = torch.from_numpy(np.stack([each.pixels() for each in reduced])) / 255
     scores = [overlap(*pair).item() for pair in zip(network(pixels[:, :3]) > 0, pixels[:, 3:] > 0.5, strict=True)]
-    assert read_checkpoint(tmp_path / "run/training/last.pt")["best"][0] == pytest.approx(np.mean(scores), abs=0.002)
+    assert best_score(tmp_path / "run") == pytest.approx(np.mean(scores), abs=0.002)
 
     for run_id, name, table in [
         ("evaluation", "evaluate.yaml", "cases.csv"),
@@ -132,7 +126,16 @@ def test_two_processes_train_one_model_and_count_each_photo_once(toy, tmp_path):
         folders = ["--dataset_dir", toy, "--output_dir", tmp_path / run_id, "--device", "cpu"]
         folders += ["--runtime", "torch"] * (run_id == "inference")  # Spares each process an export.
         subprocess.run(
-            [*torchrun, "-m", "monai.bundle", "run", run_id, "--config_file", config(tmp_path / "run", name), *folders],
+            [
+                *torchrun(29617),
+                "-m",
+                "monai.bundle",
+                "run",
+                run_id,
+                "--config_file",
+                config(tmp_path / "run", name),
+                *folders,
+            ],
             check=True,
         )
         assert len(rows(tmp_path / run_id / table)) == (5 if run_id == "evaluation" else 24)
